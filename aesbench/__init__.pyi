@@ -1,0 +1,16 @@
+from .data.corpus import Corpus as Corpus
+from .data.corpus import Prompt as Prompt
+from .data.essays import Essays as Essays
+from .data.essays import ScoredEssays as ScoredEssays
+from .data.scale import Scale as Scale
+from .errors import AesbenchError as AesbenchError
+from .evaluation.metrics import qwk as qwk
+from .folders import use_folders as use_folders
+from .models.hooks import hookimpl as hookimpl
+from .models.registry import list_models as list_models
+from .models.spec import Model as Model
+from .models.spec import ModelSpec as ModelSpec
+from .protocol.context import Context as Context
+from .protocol.task import Task as Task
+from .runs.record import Record as Record
+from .runs.selection import Selection as Selection

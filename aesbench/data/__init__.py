@@ -1,0 +1,1 @@
+"""Essays, prompts, score scales and the corpora that hold them."""

@@ -1,0 +1,66 @@
+"""Prompts and corpora."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from aesbench.data.scale import Scale
+from aesbench.files import digest
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A writing task as its rubric describes it. ``scales`` has one entry for each scored trait."""
+
+    id: str
+    scales: Mapping[str, Scale]
+    task: str = ""
+    grade: int | None = None
+    genre: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Scored essays on their prompts' own scales. Every array has one row for each essay.
+
+    Attributes:
+        ids, prompt_ids, texts: Object arrays of ``str``.
+        scores: One column for each of ``traits``; NaN where an essay has no such score.
+        ratings: For a trait, two columns with two raters' independent scores; NaN where missing.
+        groups: Subgroup columns, such as gender, as object arrays of ``str``. Only reports read them.
+        labels: Further numeric annotations that models may train on, such as error flags; NaN where missing.
+        folds: The within-prompt fold of each essay, from 0, if the corpus brings its own.
+        credit: Who made the data, and on what terms.
+        notes: What the import left out or noticed.
+    """
+
+    name: str
+    prompts: Mapping[str, Prompt]
+    traits: tuple[str, ...]
+    ids: np.ndarray
+    prompt_ids: np.ndarray
+    texts: np.ndarray
+    scores: np.ndarray
+    ratings: Mapping[str, np.ndarray] = field(default_factory=dict)
+    groups: Mapping[str, np.ndarray] = field(default_factory=dict)
+    labels: Mapping[str, np.ndarray] = field(default_factory=dict)
+    folds: np.ndarray | None = None
+    synthetic: bool = False
+    credit: str = ""
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of what can change any model's result: essays, scores, ranges, labels and folds."""
+        scales = {id_: dict(prompt.scales) for id_, prompt in self.prompts.items()}
+        essays = (self.ids, self.prompt_ids, self.texts, self.scores)
+        return digest(self.traits, scales, essays, dict(self.labels), self.folds)
+
+    def rows(self, *prompt_ids: str) -> np.ndarray:
+        """The row numbers of the essays on these prompts."""
+        return np.flatnonzero(np.isin(self.prompt_ids, np.array(prompt_ids, object)))

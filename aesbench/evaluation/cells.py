@@ -1,0 +1,29 @@
+"""Scoring one target's predictions against the corpus."""
+
+import math
+
+import numpy as np
+
+from aesbench.data.corpus import Corpus
+from aesbench.evaluation.metrics import cell_metrics
+from aesbench.runs.record import Cell, Predictions
+
+
+def score_cells(corpus: Corpus, predictions: Predictions) -> dict[str, Cell]:
+    """Each trait's metrics over the essays that have a gold score. The essays' prompts share their scales."""
+    row_of = dict(zip(corpus.ids, range(len(corpus)), strict=True))
+    rows = np.array([row_of[id_] for id_ in predictions.ids])
+    scales = corpus.prompts[corpus.prompt_ids[rows[0]]].scales
+    cells = {}
+    for trait, values in predictions.scores.items():
+        gold = corpus.scores[rows, corpus.traits.index(trait)]
+        scored = ~np.isnan(gold)
+        if scored.any():
+            gold, predicted = gold[scored], np.array(values)[scored]
+            metrics = cell_metrics(gold, predicted, scales[trait])
+            cells[trait] = Cell(
+                essays=len(gold),
+                metrics={name: None if math.isnan(value) else value for name, value in metrics.items()},
+                collapsed=bool(np.ptp(gold) > 0 and np.ptp(scales[trait].round(predicted)) == 0),
+            )
+    return cells

@@ -1,0 +1,40 @@
+"""Where corpora, caches and results live. Worker processes inherit the choice through the environment."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+
+def data_folder() -> Path:
+    """The folder of imported corpora."""
+    return Path(os.environ.get("AESBENCH_DATA") or platformdirs.user_data_dir("aesbench"))
+
+
+def cache_folder() -> Path:
+    """The folder of everything that can be computed again."""
+    return Path(os.environ.get("AESBENCH_CACHE") or platformdirs.user_cache_dir("aesbench"))
+
+
+def results_folder() -> Path:
+    """The folder of the user's own runs."""
+    return Path(os.environ.get("AESBENCH_RESULTS") or "results")
+
+
+@contextmanager
+def use_folders(
+    *, data: Path | str | None = None, cache: Path | str | None = None, results: Path | str | None = None
+) -> Iterator[None]:
+    """Use other folders inside a ``with`` block."""
+    chosen = {"AESBENCH_DATA": data, "AESBENCH_CACHE": cache, "AESBENCH_RESULTS": results}
+    changes = {name: str(Path(path).absolute()) for name, path in chosen.items() if path is not None}
+    before = {name: os.environ[name] for name in changes if name in os.environ}
+    os.environ.update(changes)
+    try:
+        yield
+    finally:
+        for name in changes:
+            del os.environ[name]
+        os.environ.update(before)

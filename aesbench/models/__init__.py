@@ -1,0 +1,1 @@
+"""Model specs and the plugins that register them."""

@@ -1,0 +1,79 @@
+"""What a plugin declares about a model, and what the model must do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from aesbench.protocol.names import ProtocolName, TargetAccess
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from aesbench.data.essays import Essays
+    from aesbench.protocol.context import Context
+    from aesbench.protocol.task import Task
+
+
+class Model(Protocol):
+    """A scorer, built as ``cls(config)``.
+
+    Optional methods:
+
+    - ``save(folder)`` and ``load(folder)`` write and restore the fitted state, without pickles. ``load`` is
+      called on a model freshly built from the same config.
+    - ``embed(essays)`` returns one vector for each essay.
+    - ``prepare(essays)`` is called once, before any run starts, with a whole unscored corpus. It may only
+      fill caches, so that parallel runs do not repeat slow work.
+    """
+
+    def fit(self, task: Task, context: Context) -> None:
+        """Learn from ``task.train``, choosing among epochs and settings on ``task.dev``."""
+
+    def predict(self, essays: Essays) -> np.ndarray:
+        """Unrounded scores in 0..1: a row for each essay and a column for each of ``task.traits``."""
+
+
+@dataclass(frozen=True)
+class NoSettings:
+    """The config of a model that has no settings."""
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A model's description. It must be cheap to import, so heavy code stays behind ``factory``.
+
+    Attributes:
+        factory: The model class, or its import string ``package.module:Class``.
+        config: The default settings, as a frozen dataclass instance.
+        version: Raise it whenever the same settings would give other predictions.
+        target_access: What the model does with unscored target essays on the standard track. With
+            ``statistics`` it may scale by the cohort given to ``predict``; with ``training`` it also gets
+            ``task.target_essays``.
+        needs_target_essays: The model cannot train without them, so it has no strict form.
+        reads_prompts: It reads prompts' task, grade or genre, so a change to those makes new runs.
+        quick: The settings that ``--quick`` lowers. A run with one below its default counts as shortened.
+        inputs: For a config, a fingerprint of each setting that names a file or an outside model. It stands
+            in for the setting in the run's identity.
+        default_traits: The traits that it trains on unless told otherwise; empty for all.
+        uses_gpu: It trains on ``context.device``.
+        thread_safe: It keeps no global state, random generators included, so that several runs can share a
+            process and with it a GPU.
+    """
+
+    name: str
+    factory: str | Callable[[Any], Model]
+    summary: str = ""
+    config: Any = NoSettings()
+    version: int = 1
+    paper: str = ""
+    target_access: TargetAccess = "none"
+    needs_target_essays: bool = False
+    reads_prompts: bool = False
+    protocols: tuple[ProtocolName, ...] = ("cross-prompt", "within-prompt")
+    quick: Mapping[str, Any] = field(default_factory=dict)
+    inputs: Callable[[Any], Mapping[str, str]] = lambda config: {}
+    default_traits: tuple[str, ...] = ()
+    uses_gpu: bool = False
+    thread_safe: bool = False

@@ -1,0 +1,1 @@
+"""Leaderboards, tables and figures."""

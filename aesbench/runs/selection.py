@@ -1,0 +1,34 @@
+"""The selectors that every command shares."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from aesbench.errors import unknown
+from aesbench.protocol.names import ProtocolName, Track
+
+DEFAULT_SEEDS = (12, 22, 32, 42, 52)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which results to make or read.
+
+    Attributes:
+        targets: Target names; empty for all.
+        traits: The traits that models train on; empty for each model's default.
+        quick: Shortened runs, which are kept apart from full ones.
+    """
+
+    dataset: str = "asap++"
+    track: Track = "standard"
+    protocol: ProtocolName = "cross-prompt"
+    targets: tuple[str, ...] = ()
+    traits: tuple[str, ...] = ()
+    quick: bool = False
+
+    def __post_init__(self) -> None:
+        for kind, value, names in (("track", self.track, Track), ("protocol", self.protocol, ProtocolName)):
+            if value not in get_args(names):
+                raise unknown(kind, value, get_args(names))
+        object.__setattr__(self, "targets", tuple(dict.fromkeys(map(str, self.targets))))
+        object.__setattr__(self, "traits", tuple(sorted(set(self.traits))))

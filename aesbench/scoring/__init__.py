@@ -1,0 +1,1 @@
+"""Training a model on a whole corpus, and scoring new essays with it."""

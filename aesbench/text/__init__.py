@@ -1,0 +1,1 @@
+"""Tokens, tags, features and their cache."""

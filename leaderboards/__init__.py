@@ -1,0 +1,1 @@
+"""The published runs, installed so that comparisons work without a corpus."""
