@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from aesbench.cli import compare, data, leaderboard, plugins, predictions, report, run, scoring
 from aesbench.errors import AesbenchError
 
 app = typer.Typer(
@@ -14,6 +15,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for commands in (run, compare, leaderboard, report, predictions, scoring, data, plugins):
+    app.add_typer(commands.app)
 
 
 def main() -> None:
