@@ -32,7 +32,8 @@ def cell_metrics(gold: np.ndarray, predicted: np.ndarray, scale: Scale) -> dict[
     """Every metric of one cell, from scores on its own scale.
 
     ``qwk`` and ``s1`` (share of wrong scores) round the predictions. ``s2`` (mean absolute error), ``s3``
-    (mean squared error) and ``pc`` (Pearson's r) only clip them.
+    (mean squared error) and ``pc`` (Pearson's r) only clip them. The means and standard deviations let ``pc``
+    be pooled over cells without the gold scores.
     """
     rounded, clipped = scale.round(predicted), np.clip(predicted, scale.low, scale.high)
     return {
@@ -41,4 +42,8 @@ def cell_metrics(gold: np.ndarray, predicted: np.ndarray, scale: Scale) -> dict[
         "s2": float(np.mean(np.abs(gold - clipped))),
         "s3": float(np.mean((gold - clipped) ** 2)),
         "pc": pearson(gold, clipped),
+        "gold_mean": float(gold.mean()),
+        "gold_sd": float(gold.std()),
+        "predicted_mean": float(clipped.mean()),
+        "predicted_sd": float(clipped.std()),
     }
