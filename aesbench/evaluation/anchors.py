@@ -1,0 +1,69 @@
+"""Choosing a few essays to mark, and moving a model's predictions to agree with those marks.
+
+The three constants are round prior beliefs about any cross-prompt scorer. None was fitted to a corpus.
+"""
+
+import math
+
+import numpy as np
+
+from aesbench.data.scale import Scale
+from aesbench.errors import AesbenchError
+
+EXPLAINED = 0.5  # The share of the marks' variance that a model's ranking explains.
+MEAN_DOUBT = 0.5  # How far its mean on a new prompt is typically off, in standard deviations.
+SPREAD_DOUBT = 0.25  # The same for the logarithm of its spread.
+
+
+def pick_anchors(predictions: np.ndarray, k: int, rng: np.random.Generator | None = None) -> np.ndarray:
+    """The row numbers of ``k`` essays, from the weakest prediction to the strongest.
+
+    ``predictions`` has a column for each trait. The essays are ranked by the mean of the standardised columns
+    and cut into ``k`` equal bands. Each band gives its middle essay, or with ``rng`` a random one.
+    """
+    n = len(predictions)
+    if not 1 <= k <= n:
+        raise AesbenchError(f"Cannot pick {k} of {n} essays.")
+    standing = sum(_standardised(column) for column in np.asarray(predictions, float).reshape(n, -1).T)
+    edges = np.arange(k + 1) * n // k
+    if rng is None:
+        return np.argsort(standing, kind="stable")[(edges[:-1] + edges[1:]) // 2]
+    return np.lexsort((rng.random(n), standing))[rng.integers(edges[:-1], edges[1:])]
+
+
+def calibrate(predictions: np.ndarray, anchors: np.ndarray, marks: np.ndarray, scale: Scale) -> np.ndarray:
+    """One trait's predictions in the same order, with the mean and spread that the anchors' marks imply.
+
+    Everything is on ``scale``. The result is clipped to it and unrounded. NaN marks are ignored, and with no
+    others the predictions stay as they are.
+    """
+    predictions, marks = np.asarray(predictions, float), np.asarray(marks, float)
+    marked = ~np.isnan(marks)
+    anchors, marks, k = np.asarray(anchors, int)[marked], marks[marked], int(marked.sum())
+    if k == 0:
+        return np.clip(predictions, scale.low, scale.high)
+    standing = _standardised(predictions)
+    if not standing.any():
+        return np.full(len(predictions), marks.mean())
+
+    spread = float(predictions.std())
+    if k > 1:
+        # The anchors may be more or less spread out than their cohort. Rounding hides step² / 12 of variance.
+        reach = EXPLAINED * standing[anchors].var(ddof=1) + 1 - EXPLAINED
+        seen = math.sqrt(marks.var(ddof=1) / reach + scale.step**2 / 12)
+        error = math.sqrt((1 - EXPLAINED**2) / (2 * (k - 1)))
+        spread = math.exp(_blend(math.log(seen), error, math.log(spread), SPREAD_DOUBT))
+    seen = marks.mean() - math.sqrt(EXPLAINED) * spread * standing[anchors].mean()
+    error = spread * math.sqrt((1 - EXPLAINED) / k)
+    mean = _blend(seen, error, predictions.mean(), MEAN_DOUBT * spread)
+    return np.clip(mean + spread * standing, scale.low, scale.high)
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean()) / values.std() if np.ptp(values) > 0 else np.zeros(len(values))
+
+
+def _blend(seen: float, error: float, believed: float, doubt: float) -> float:
+    """Weigh an estimate against a belief with Cauchy tails, which gives way if the two are far apart."""
+    variance = (doubt**2 + (seen - believed) ** 2) / 2
+    return seen + (believed - seen) * error**2 / (error**2 + variance)
