@@ -1,1 +1,5 @@
-"""Tokens, tags, features and their cache."""
+"""Tokens, tags, features, word vectors and embeddings, with their caches."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,11 @@
+from .analysis import Analysis as Analysis
+from .analysis import analyse as analyse
+from .embeddings import embed as embed
+from .encoder import PretrainedEncoder as PretrainedEncoder
+from .names import FEATURE_NAMES as FEATURE_NAMES
+from .names import TAGS as TAGS
+from .names import Tagger as Tagger
+from .scaling import FeatureScaler as FeatureScaler
+from .sources import vectors_fingerprint as vectors_fingerprint
+from .tokens import tokenise as tokenise
+from .vectors import word_vectors as word_vectors

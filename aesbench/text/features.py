@@ -1,0 +1,187 @@
+"""The 86 features of one essay. docs/features.md defines them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
+
+import numpy as np
+import readability
+import simplemma
+from readability.langdata import LANGDATA, countsyllables_en
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from aesbench.text.analysis import Analysed
+from aesbench.text.names import FEATURE_NAMES, TAG_SHARES, TAGS, Tagger
+from aesbench.text.tags import tag
+from aesbench.text.tokens import pieces, whole_sentences
+
+Sentences = list[list[str]]
+
+_TAG_NUMBERS = {name: number for number, name in enumerate(TAGS)}
+_CLITICS = frozenset(["n't", "'s", "'m", "'d", "'re", "'ve", "'ll"])
+_BLANK_LINE = re.compile(r"\n[^\S\n]*\n\s*")
+_BOUNDARIES = frozenset([",", ".", ":", "(", ")"])
+_EMBEDDERS = frozenset(["IN", "TO", "WDT", "WP", "WP$", "WRB"])
+_RELATIVES = frozenset(["that", "which", "who", "whom", "whose", "where"])
+_VADER = SentimentIntensityAnalyzer()
+
+
+def analyse_essay(text: str, tagger: Tagger) -> Analysed:
+    """Tokenise, tag and measure one essay. An empty one is read as a full stop, so that it has a token."""
+    sentences = whole_sentences(text) or [["."]]
+    tags = [tag(sentence, tagger) for sentence in sentences]
+    short = [sentence[part] for sentence in sentences for part in pieces(sentence)]
+    lines = [" ".join(piece) for piece in short]
+    words = [found for found in map(_words, sentences) if found]
+    features = dict.fromkeys(FEATURE_NAMES, 0.0)
+    if words:
+        features |= _lengths(words) | _vocabulary(words) | _syntax(sentences, tags) | _sentiment(lines)
+        features |= _tag_shares(tags) | _readability(lines, paragraphs=len(_BLANK_LINE.split(text.strip())))
+    return Analysed(
+        features=np.array([features[name] for name in FEATURE_NAMES], float).tobytes(),
+        tags=bytes(map(_TAG_NUMBERS.__getitem__, chain.from_iterable(tags))),
+        lengths=bytes(map(len, short)),
+        lines="\n".join(lines),
+    )
+
+
+def _words(sentence: list[str]) -> list[str]:
+    """The words of a sentence: no punctuation, and contractions and placeholders whole."""
+    words: list[str] = []
+    for previous, token in zip(["", *sentence], sentence, strict=False):
+        if words and token.lower() in _CLITICS:
+            words[-1] += token
+        elif token.isalnum() or any(map(str.isalnum, token)):
+            words.append("@" + token if previous == "@" else token)
+    return words
+
+
+def _mean(values: Sequence[float]) -> float:
+    return sum(values) / len(values) if values else 0.0
+
+
+def _variance(counts: Sequence[int]) -> float:
+    return (len(counts) * sum(each * each for each in counts) - sum(counts) ** 2) / len(counts) ** 2
+
+
+def _lengths(sentences: Sentences) -> dict[str, float]:
+    word_lengths = [len(word) for sentence in sentences for word in sentence]
+    sentence_lengths = [len(sentence) for sentence in sentences]
+    return {
+        "mean_word": _mean(word_lengths),
+        "word_var": _variance(word_lengths),
+        "mean_sent": _mean(sentence_lengths),
+        "sent_var": _variance(sentence_lengths),
+        "ess_char_len": sum(word_lengths),
+        "word_count": len(word_lengths),
+        "automated_readability": readability.ARI(sum(word_lengths), len(word_lengths), len(sentences)),
+        "linsear_write": _linsear_write(sentences),
+    }
+
+
+def _linsear_write(sentences: Sentences) -> float:
+    """The Linsear Write grade of the first 100 words."""
+    room, points = 100, []
+    for sentence in sentences:
+        if room > 0:
+            points.append(sum(3 if _syllables(word) >= 3 else 1 for word in sentence[:room]))
+        room -= len(sentence)
+    ratio = _mean(points)
+    return ratio / 2 if ratio > 20 else ratio / 2 - 1
+
+
+def _vocabulary(sentences: Sentences) -> dict[str, float]:
+    counts = Counter(word.lower() for sentence in sentences for word in sentence)
+    return {
+        "unique_word": len(counts),
+        "spelling_err": sum(times for word, times in counts.items() if _misspelt(word)),
+        "stop_prop": sum(counts[word] for word in counts.keys() & ENGLISH_STOP_WORDS) / counts.total(),
+    }
+
+
+@lru_cache(maxsize=1 << 17)
+def _misspelt(word: str) -> bool:
+    """Whether a lower-cased word has a part that the dictionary lacks. Placeholders and numbers pass."""
+    if word.startswith("@") or any(map(str.isdigit, word)):
+        return False
+    stem = re.sub(r"((^ca|^wo|^sha)?n't|'s|'m|'d|'re|'ve|'ll)$", "", word)
+    return not all(simplemma.is_known(part, "en") for part in re.findall(r"\w\w+", stem))
+
+
+def _syntax(sentences: Sentences, tags: Sentences) -> dict[str, float]:
+    """Stand-ins, from tags, for the five features that were first defined on a dependency parse.
+
+    A relative clause runs from a relative word after a noun to the next punctuation mark. A token's depth
+    is 1, plus the prepositions, subordinators and wh-words since the last punctuation mark or conjunction.
+    """
+    clause_lengths: list[int] = []
+    clause_counts, deepest, depths = [], [], []
+    for tokens, names in zip(sentences, tags, strict=True):
+        first_clause, first_depth = len(clause_lengths), len(depths)
+        depth, in_clause, after_noun = 1, False, False
+        for token, name in zip(tokens, names, strict=True):
+            if after_noun and token in _RELATIVES:
+                clause_lengths.append(0)
+                in_clause = True
+            if name in _BOUNDARIES:
+                in_clause = False
+            if in_clause:
+                clause_lengths[-1] += 1
+            depth = 1 if name in _BOUNDARIES or name == "CC" else depth + (name in _EMBEDDERS)
+            depths.append(depth)
+            after_noun = name.startswith("NN") or (after_noun and name == ",")
+        clause_counts.append(len(clause_lengths) - first_clause)
+        deepest.append(max(depths[first_depth:]))
+    return {
+        "clause_per_s": _mean(clause_counts),
+        "mean_clause_l": _mean(clause_lengths),
+        "max_clause_in_s": max(clause_counts),
+        "sent_ave_depth": _mean(deepest),
+        "ave_leaf_depth": _mean(depths),
+    }
+
+
+def _sentiment(lines: list[str]) -> dict[str, float]:
+    """VADER reads the cut sentences, since its time is quadratic in a sentence's length."""
+    scores = [_VADER.polarity_scores(line[:1000])["compound"] for line in lines]
+    return {
+        "positive_sentence_prop": _mean([score > 0 for score in scores]),
+        "negative_sentence_prop": _mean([score < 0 for score in scores]),
+        "neutral_sentence_prop": _mean([score == 0 for score in scores]),
+        "overall_positivity_score": max(0.0, _mean(scores)),
+        "overall_negativity_score": max(0.0, -_mean(scores)),
+    }
+
+
+def _tag_shares(tags: Sentences) -> dict[str, float]:
+    counts = Counter(chain.from_iterable(tags))
+    total = counts.total()
+    return {name: counts[name] / total for name in TAG_SHARES} | {"prep_comma": counts["IN"] + counts[","]}
+
+
+@lru_cache(maxsize=1 << 17)
+def _syllables(word: str) -> int:
+    """The package's count, which as it stands finds no syllable in "the" or in a word in capitals."""
+    return max(1, countsyllables_en(word.lower()))
+
+
+LANGDATA["aesbench"] = {**LANGDATA["en"], "syllables": _syllables}
+
+
+def _readability(lines: list[str], paragraphs: int) -> dict[str, float]:
+    found = readability.getmeasures(lines, lang="aesbench")
+    counts = found["sentence info"]
+    hard = counts["complex_words_dc"] / counts["words"]
+    return {
+        **found["readability grades"],
+        **counts,
+        **found["word usage"],
+        **{f"{name}_opener": times for name, times in found["sentence beginnings"].items()},
+        # The package adds the constant for easy texts, where the formula adds it for hard ones.
+        "DaleChallIndex": 15.79 * hard + 0.0496 * counts["words_per_sentence"] + 3.6365 * (hard > 0.05),
+        "paragraphs": paragraphs,
+        "sentences_per_paragraph": len(lines) / paragraphs,
+    }
