@@ -1,1 +1,56 @@
-"""The plaes models."""
+"""PLAES (Chen and Li, LREC-COLING 2024), its ablations, and its supervised contrastive rivals."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from aesbench import AesbenchError, ModelSpec, hookimpl
+from aesbench.nn import Count, NeuralSettings, Positive, Weight, neural_spec
+
+
+@dataclass(frozen=True)
+class Settings(NeuralSettings):
+    """``epochs``, ``batch_size`` and ``learning_rate`` are those of Step II."""
+
+    trait_units: Count = 100
+
+    # Step I: prompt-generalised learning
+    prompt_generalised: bool = True
+    meta_iterations: Count = 1000
+    meta_batch_size: Count = 64
+    alpha: Positive = 0.001
+    beta: Positive = 0.01
+    second_order: bool = False
+
+    # Step II: level-aware learning
+    contrast: Literal["level-aware", "supervised", "none"] = "level-aware"
+    contrast_weight: Weight = 0.5
+    temperature: Positive = 0.07
+    low: float = 0.4
+    high: float = 0.8
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.low < self.high <= 1:
+            raise AesbenchError(f"Levels need 0 <= low < high <= 1, not low={self.low} and high={self.high}.")
+
+
+def _spec(name: str, summary: str, **settings: Any) -> ModelSpec:
+    return neural_spec(
+        name,
+        "aesbench_plugins.plaes.model:Plaes",
+        Settings(**settings),
+        summary=summary,
+        paper="Chen and Li 2024",
+        quick={"epochs": 2, "meta_iterations": 20},
+    )
+
+
+@hookimpl
+def aesbench_models() -> list[ModelSpec]:
+    return [
+        _spec("plaes", "Meta-learning over prompts, then level-aware contrast"),
+        _spec("plaes-no-pg", "PLAES without meta-learning", prompt_generalised=False),
+        _spec("plaes-no-la", "PLAES without the level-aware loss", contrast="none"),
+        _spec("plaes-no-pg-la", "The plain multi-trait scorer", prompt_generalised=False, contrast="none"),
+        _spec("supcl", "Supervised contrast of levels", prompt_generalised=False, contrast="supervised"),
+        _spec("pg-supcl", "Meta-learning, then supervised contrast of levels", contrast="supervised"),
+    ]

@@ -1,0 +1,109 @@
+"""The base of the neural models: everything but the network and how it learns."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from aesbench.data.essays import Essays
+from aesbench.nn.inputs import Inputs
+from aesbench.nn.networks import Network
+from aesbench.nn.randomness import Randomness
+from aesbench.nn.steps import own_stream
+from aesbench.nn.training import Predictor, Training
+from aesbench.nn.weights import Weights
+from aesbench.protocol.context import Context
+from aesbench.protocol.task import Task
+from aesbench.text import FeatureScaler, analyse
+
+
+class NeuralModel:
+    """A subclass writes ``build``, and ``learn`` if it does more than minimise the masked squared error.
+
+    Its config is a ``NeuralSettings``. With a ``vocabulary_size`` setting it reads words, otherwise tags.
+    """
+
+    def __init__(self, config: Any) -> None:
+        self.config, self.device = config, "cpu"
+
+    def build(self, random: Randomness, traits: int) -> Network:
+        """A new network for this many traits."""
+        raise NotImplementedError
+
+    def learn(self, training: Training) -> None:
+        """Train ``self.network``."""
+        weights = Weights(self.network)
+        one_pass = training.descent(self.network, weights)
+        for _ in training.epochs(self.network, weights):
+            one_pass()
+
+    def training_essays(self, task: Task) -> Essays:
+        """The essays of ``training.train``. They start with ``task.train``."""
+        return task.train
+
+    def prepare(self, essays: Essays) -> None:
+        analyse(essays.texts, tagger=self.config.tagger)
+
+    def fit(self, task: Task, context: Context) -> None:
+        with self.start(task, context) as training:
+            self.learn(training)
+
+    @contextmanager
+    def start(self, task: Task, context: Context) -> Iterator[Training]:
+        """Put the essays and a new network on the device."""
+        self.device, self.traits = context.device, len(task.traits)
+        self.inputs = Inputs.fit(task, self.config.tagger, getattr(self.config, "vocabulary_size", 0))
+        with own_stream(self.device), _without_denormals():
+            random = Randomness(context.seed, self.config.init, self.device)
+            self.network = self.build(random, self.traits).to(self.device)
+            train = self.inputs.tensors(self.training_essays(task), self.device)
+            yield Training(context, self.config, random, train, self.inputs.tensors(task.dev, self.device))
+
+    def predict(self, essays: Essays) -> np.ndarray:
+        return self.apply(self.network, "forward", essays).reshape(len(essays), self.traits)
+
+    def embed(self, essays: Essays) -> np.ndarray:
+        return self.apply(self.network, "embed", essays)
+
+    def apply(self, network: Network, method: str, essays: Essays) -> np.ndarray:
+        """A network's method on essays."""
+        with own_stream(self.device):
+            return Predictor(network, self.inputs.tensors(essays, self.device), method)().cpu().numpy()
+
+    def save(self, folder: Path) -> None:
+        state: dict[str, Any] = {"traits": self.traits, "vocabulary": np.array(self.inputs.vocabulary, str)}
+        state |= {f"scaler.{name}": array for name, array in self.inputs.scaler.state().items()}
+        state |= {
+            f"network.{name}": tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()
+        }
+        np.savez(folder / "network.npz", allow_pickle=False, **state)
+
+    def load(self, folder: Path) -> None:
+        with np.load(folder / "network.npz", allow_pickle=False) as stored:
+            state = dict(stored)
+
+        def part(prefix: str) -> dict[str, np.ndarray]:
+            return {
+                name.removeprefix(prefix): array for name, array in state.items() if name.startswith(prefix)
+            }
+
+        scaler = FeatureScaler.from_state(part("scaler."))
+        self.inputs = Inputs(self.config.tagger, scaler, tuple(state["vocabulary"].tolist()))
+        self.traits = int(state["traits"])
+        self.network = self.build(Randomness(0), self.traits)
+        self.network.load_state_dict(
+            {name: torch.from_numpy(array) for name, array in part("network.").items()}
+        )
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """RMSprop's averages decay towards zero, and a CPU is very slow on the numbers just above it."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)

@@ -1,0 +1,39 @@
+"""The settings that the neural models share."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from aesbench.models.spec import ModelSpec
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0)]
+Weight = Annotated[float, Meta(ge=0)]
+Share = Annotated[float, Meta(ge=0, lt=1)]
+MAX_KERNEL_SIZE = 5
+
+
+@dataclass(frozen=True)
+class NeuralSettings:
+    """Sizes and RMSprop's settings. ``init`` names the library whose default initialisation is used."""
+
+    epochs: Count = 30
+    batch_size: Count = 32
+    learning_rate: Positive = 0.001
+    rms_decay: Share = 0.99
+    rms_epsilon: Positive = 1e-8
+    init: Literal["pytorch", "keras"] = "pytorch"
+    dropout: Share = 0.2
+    embedding_size: Count = 50
+    kernel_size: Annotated[int, Meta(ge=1, le=MAX_KERNEL_SIZE)] = 5
+    filters: Count = 100
+    lstm_units: Count = 100
+    attention_bias: bool = True
+    tagger: Literal["lexicon", "nltk"] = "lexicon"
+
+
+def neural_spec(name: str, factory: Any, config: NeuralSettings, **fields: Any) -> ModelSpec:
+    """The spec of a ``NeuralModel``: it scales features by cohort, and shares a GPU with other runs."""
+    usual = {"target_access": "statistics", "quick": {"epochs": 2}, "uses_gpu": True, "thread_safe": True}
+    return ModelSpec(name, factory, config=config, **(usual | fields))

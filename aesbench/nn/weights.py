@@ -1,0 +1,43 @@
+"""A network's weights as one vector, and the optimiser that moves it."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
+
+from aesbench.nn.settings import NeuralSettings
+
+
+class Weights:
+    """Makes a module's parameters views of ``vector``, so that an update or a copy is one operation.
+
+    Make one for a module, after moving it to its device.
+    """
+
+    def __init__(self, module: nn.Module) -> None:
+        self.parameters = list(module.parameters())
+        self.vector = parameters_to_vector(self.parameters).detach()
+        vector_to_parameters(self.vector, self.parameters)
+
+    def gradient(self, loss: Tensor) -> Tensor:
+        """The loss's gradient, laid out like ``vector``."""
+        parts = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        return torch.cat([part.reshape(-1) for part in parts])
+
+
+class RMSprop:
+    """``torch.optim.RMSprop``'s update, without its cost per parameter and per call."""
+
+    def __init__(
+        self, weights: Weights, settings: NeuralSettings, learning_rate: float | None = None
+    ) -> None:
+        self.weights, self.decay, self.epsilon = weights, settings.rms_decay, settings.rms_epsilon
+        self.learning_rate = learning_rate or settings.learning_rate
+        self.mean_square, self._root = weights.vector.new_zeros(2, len(weights.vector))
+
+    def apply(self, gradient: Tensor) -> None:
+        self.mean_square.mul_(self.decay).addcmul_(gradient, gradient, value=1 - self.decay)
+        torch.sqrt(self.mean_square, out=self._root).add_(self.epsilon)
+        self.weights.vector.addcdiv_(gradient, self._root, value=-self.learning_rate)
+
+    def minimise(self, loss: Tensor) -> None:
+        self.apply(self.weights.gradient(loss))
