@@ -1,1 +1,53 @@
-"""The baselines models."""
+"""The baselines that any model should beat: a constant, essay length, and ridge regression."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from aesbench import AesbenchError, ModelSpec, hookimpl
+
+
+@dataclass(frozen=True)
+class ConstantConfig:
+    """``statistic`` is the training scores' mean, or their commonest value."""
+
+    statistic: Literal["mean", "mode"] = "mean"
+
+
+@dataclass(frozen=True)
+class RidgeConfig:
+    """``alpha`` is the penalty. If it is not set, it is chosen on dev."""
+
+    alpha: float | None = None
+    tagger: Literal["lexicon", "nltk"] = "lexicon"
+
+    def __post_init__(self) -> None:
+        if self.alpha is not None and not 0 < self.alpha < float("inf"):
+            raise AesbenchError(f"alpha must be above 0, not {self.alpha:g}.")
+
+
+@hookimpl
+def aesbench_models() -> list[ModelSpec]:
+    return [
+        ModelSpec(
+            "constant",
+            "aesbench_plugins.baselines.constant:Constant",
+            "The same score for every essay",
+            ConstantConfig(),
+            thread_safe=True,
+        ),
+        ModelSpec(
+            "length",
+            "aesbench_plugins.baselines.length:Length",
+            "Log word count, mapped to the source scores' mean and spread",
+            target_access="statistics",
+            thread_safe=True,
+        ),
+        ModelSpec(
+            "ridge",
+            "aesbench_plugins.baselines.ridge:RidgeModel",
+            "Ridge regression on the 86 features",
+            RidgeConfig(),
+            target_access="statistics",
+            thread_safe=True,
+        ),
+    ]

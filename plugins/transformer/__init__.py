@@ -1,1 +1,54 @@
-"""The transformer models."""
+"""Scoring with any Hugging Face encoder, frozen or fine-tuned."""
+
+from dataclasses import dataclass
+
+from aesbench import AesbenchError, Model, ModelSpec, hookimpl
+
+
+@dataclass(frozen=True)
+class TransformerConfig:
+    """``encoder`` is a hub name or a folder. The settings after ``fine_tune`` apply only when it is on."""
+
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    fine_tune: bool = False
+    epochs: int = 4
+    batch_size: int = 16
+    learning_rate: float = 3e-5
+    head_learning_rate: float = 1e-3
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "batch_size", "learning_rate", "head_learning_rate"):
+            if not getattr(self, name) > 0:
+                raise AesbenchError(f"{name} must be above 0, not {getattr(self, name)}.")
+
+
+def _build(config: TransformerConfig) -> Model:
+    if config.fine_tune:
+        from aesbench_plugins.transformer.fine_tuned import FineTuned
+
+        return FineTuned(config)
+    from aesbench_plugins.transformer.frozen import Frozen
+
+    return Frozen(config)
+
+
+def _inputs(config: TransformerConfig) -> dict[str, str]:
+    from aesbench.text import vectors_fingerprint
+
+    return {"encoder": vectors_fingerprint(config.encoder)}
+
+
+@hookimpl
+def aesbench_models() -> list[ModelSpec]:
+    return [
+        ModelSpec(
+            "transformer",
+            _build,
+            "A pretrained encoder, frozen under a linear head or fine-tuned",
+            TransformerConfig(),
+            target_access="statistics",
+            quick={"epochs": 1},
+            inputs=_inputs,
+            uses_gpu=True,
+        )
+    ]

@@ -1,0 +1,68 @@
+"""Ridge regression on a frozen encoder's cached essay vectors."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.linear_model import Ridge
+
+from aesbench import AesbenchError, Context, Essays, EstimatorModel, Task, qwk
+from aesbench.text import embed, vectors_fingerprint
+from aesbench_plugins.transformer import TransformerConfig
+
+ALPHAS = (1, 10, 100, 1000, 10_000)
+LENGTH_WEIGHT = 100  # Stretching a column frees it from the penalty.
+HELD_OUT_GROUPS = 8
+
+
+class Frozen(EstimatorModel):
+    """The head reads the essay's vector and its log word count, which a mean over tokens loses."""
+
+    def __init__(self, config: TransformerConfig) -> None:
+        super().__init__(*map(Ridge, ALPHAS))
+        self.encoder, self.device = config.encoder, "cpu"
+
+    def embed(self, essays: Essays) -> np.ndarray:
+        return embed(essays.texts, self.encoder, self.device)
+
+    def features(self, essays: Essays) -> np.ndarray:
+        return np.column_stack([self.embed(essays), np.log1p([len(text.split()) for text in essays.texts])])
+
+    def scaled(self, essays: Essays) -> np.ndarray:
+        inputs = super().scaled(essays)
+        inputs[:, -1] *= LENGTH_WEIGHT
+        return inputs
+
+    def prepare(self, essays: Essays) -> None:
+        """Embed with every core. With a GPU, that is left to the first run, which knows its device."""
+        import torch
+
+        if not torch.cuda.is_available():
+            self.embed(essays)
+
+    def fit(self, task: Task, context: Context) -> None:
+        self.device = context.device
+        super().fit(task, context)
+
+    def merit(self, candidate: Any, task: Task, context: Context) -> float:
+        """QWK on source prompts left out in turn, since dev would reward a head that learns their topics."""
+        prompts = [rows for _, rows in task.train.by_prompt()]
+        scores, kappas = np.nanmean(self.scores, axis=1), []
+        for first in range(min(len(prompts), HELD_OUT_GROUPS) if len(prompts) > 1 else 0):
+            held_out = prompts[first::HELD_OUT_GROUPS]
+            rest = np.delete(np.arange(len(scores)), np.concatenate(held_out))
+            head = clone(candidate).fit(self.inputs[rest], scores[rest])
+            kappas += [qwk(scores[rows], head.predict(self.inputs[rows]).clip(0, 1)) for rows in held_out]
+        if np.isnan(kappas).all():
+            return super().merit(candidate, task, context)
+        return float(np.nanmean(kappas))
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        Path(folder, "encoder.txt").write_text(vectors_fingerprint(self.encoder), "utf-8")
+
+    def load(self, folder: Path) -> None:
+        if Path(folder, "encoder.txt").read_text("utf-8") != vectors_fingerprint(self.encoder):
+            raise AesbenchError(f"The encoder '{self.encoder}' has changed since this model was trained.")
+        super().load(folder)
