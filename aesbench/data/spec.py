@@ -1,0 +1,51 @@
+"""How a plugin describes a corpus. Light to import."""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from aesbench.data.corpus import Corpus
+
+
+@dataclass(frozen=True)
+class Download:
+    """A pinned file that ``data fetch`` downloads.
+
+    For a zip archive, ``member`` names the file to unpack with ``password``; ``sha256`` is then that file's.
+    """
+
+    url: str
+    sha256: str
+    member: str = ""
+    password: str = ""
+
+
+@dataclass(frozen=True)
+class CorpusSpec:
+    """A corpus that a plugin knows how to read.
+
+    Attributes:
+        reader: A function that returns a ``Corpus``, or its import string ``module:function``.
+        needs: The files that the user must supply, in words. The reader is given the paths that follow
+            ``aesbench data add NAME``. If empty, it takes no arguments and the corpus is always available.
+        terms: Who made the data, and on what terms. Shown before a download.
+        downloads: The files that ``aesbench data fetch NAME`` puts in a folder for the reader.
+    """
+
+    name: str
+    reader: str | Callable[..., Corpus]
+    summary: str = ""
+    needs: str = ""
+    terms: str = ""
+    downloads: tuple[Download, ...] = ()
+
+    def read(self, *paths: Path) -> Corpus:
+        """Run the reader."""
+        reader = pkgutil.resolve_name(self.reader) if isinstance(self.reader, str) else self.reader
+        corpus = reader(*paths)
+        return replace(corpus, name=self.name, credit=corpus.credit or self.terms)

@@ -1,0 +1,99 @@
+"""Imported corpora on disk: one file each, with a summary on one JSON line and the essays on the next."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+
+from aesbench.data.corpus import Corpus, Prompt
+from aesbench.errors import AesbenchError
+from aesbench.files import write_atomically
+from aesbench.folders import data_folder
+
+T = TypeVar("T")
+FORMAT = 1
+SUFFIX = ".corpus.jsonl"
+_Numbers = list[float | None]
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class Header(_Version):
+    essays: int
+    prompts: list[Prompt]
+    synthetic: bool
+    credit: str
+    notes: tuple[str, ...]
+
+
+class _Columns(msgspec.Struct):
+    ids: list[str]
+    prompt_ids: list[str]
+    texts: list[str]
+    scores: dict[str, _Numbers]
+    ratings: dict[str, list[_Numbers]]
+    groups: dict[str, list[str]]
+    labels: dict[str, _Numbers]
+    folds: list[int] | None
+
+
+def path_of(name: str) -> Path:
+    return data_folder() / f"{name}{SUFFIX}"
+
+
+def stored_names() -> list[str]:
+    return sorted(path.name.removesuffix(SUFFIX) for path in data_folder().glob(f"*{SUFFIX}"))
+
+
+def encode(corpus: Corpus) -> bytes:
+    prompts = list(corpus.prompts.values())
+    header = Header(FORMAT, len(corpus), prompts, corpus.synthetic, corpus.credit, corpus.notes)
+    columns = {name: getattr(corpus, name) for name in _Columns.__struct_fields__}
+    columns["scores"] = dict(zip(corpus.traits, corpus.scores.T, strict=True))
+    return msgspec.json.Encoder(enc_hook=lambda array: array.tolist()).encode_lines([header, columns])
+
+
+def save(corpus: Corpus) -> None:
+    write_atomically(path_of(corpus.name), encode(corpus))
+
+
+def read_header(name: str) -> Header:
+    with path_of(name).open("rb") as file:
+        return _header(name, file.readline())
+
+
+def load(name: str) -> Corpus:
+    first, _, rest = path_of(name).read_bytes().partition(b"\n")
+    header, columns = _header(name, first), _decode(name, rest, _Columns)
+    return Corpus(
+        name=name,
+        prompts={prompt.id: prompt for prompt in header.prompts},
+        traits=tuple(columns.scores),
+        ids=np.array(columns.ids, object),
+        prompt_ids=np.array(columns.prompt_ids, object),
+        texts=np.array(columns.texts, object),
+        scores=np.array(list(columns.scores.values()), float).T.copy(),
+        ratings={trait: np.array(pair, float) for trait, pair in columns.ratings.items()},
+        groups={group: np.array(values, object) for group, values in columns.groups.items()},
+        labels={label: np.array(values, float) for label, values in columns.labels.items()},
+        folds=None if columns.folds is None else np.array(columns.folds),
+        synthetic=header.synthetic,
+        credit=header.credit,
+        notes=header.notes,
+    )
+
+
+def _header(name: str, line: bytes) -> Header:
+    if _decode(name, line, _Version).format > FORMAT:
+        raise AesbenchError(f"{path_of(name)} was written by a newer aesbench. Upgrade to read it.")
+    return _decode(name, line, Header)
+
+
+def _decode(name: str, line: bytes, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(line, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise AesbenchError(f"{path_of(name)} is damaged ({error}). Add it again with --replace.") from None
