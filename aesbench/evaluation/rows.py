@@ -1,0 +1,276 @@
+"""Resolving ``NAME[key=value]@source`` to one row."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import get_args
+
+from aesbench.data.catalog import load_corpus
+from aesbench.data.corpus import Corpus
+from aesbench.errors import AesbenchError, first_few, unknown
+from aesbench.evaluation.anchored import Anchored, anchor, anchored_path
+from aesbench.evaluation.currency import other_code, other_inputs, other_selectors
+from aesbench.evaluation.published import PublishedRow, published_table, published_tables
+from aesbench.evaluation.row import Row, Source, run_command
+from aesbench.evaluation.sweeps import ANY, sweep_name, sweep_row
+from aesbench.models.registry import registered
+from aesbench.models.variant import Variant, format_name, parse_name
+from aesbench.runs.selection import Selection
+from aesbench.runs.store import Store
+
+log = logging.getLogger(__name__)
+ID_LENGTH = 6
+
+
+def shipped_folder() -> Path:
+    """The published leaderboards that came with this installation."""
+    return Path(str(files("aesbench_leaderboards")))
+
+
+def find_row(name: str, selection: Selection = Selection()) -> Row:
+    """The runs that ``NAME[key=value]@source`` stands for.
+
+    A bare name means your own runs if they cover the selected targets, else the shipped ones, else your
+    partial ones.
+    """
+    row = Results(selection).find(name)
+    if isinstance(row, PublishedRow):
+        raise AesbenchError(f"{name} is a paper's figures, with no runs or predictions behind it.")
+    return row
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """The rows that there are for a selection.
+
+    Attributes:
+        folder: Read this folder of published leaderboards alone. What is current is then the same on every
+            machine, whichever corpora and outside plugins it has.
+    """
+
+    selection: Selection
+    folder: Path | None = None
+
+    @cached_property
+    def corpus(self) -> Corpus | None:
+        with suppress(AesbenchError):
+            return None if self.folder else load_corpus(self.selection.dataset)
+        return None
+
+    @cached_property
+    def stored(self) -> list[Row]:
+        """Every experiment on the corpus, whether or not it is selected and current."""
+        stores: dict[Source, Store] = {} if self.folder else {"local": Store.local()}
+        stores["shipped"] = Store((self.folder or shipped_folder()) / "runs")
+        rows = []
+        for source, store in stores.items():
+            experiments = defaultdict(list)
+            for record in store.records(self.selection.dataset):
+                experiments[record.experiment].append(record)
+            for records in experiments.values():
+                shortened = any(record.shortened for record in records)
+                rows.append(Row(records[0].variant, source, records, store, shortened=shortened))
+        return sorted(rows, key=lambda row: (row.name, row.first.experiment))
+
+    def selecting(self, selection: Selection) -> "Results":
+        """The results for another selection on the same corpus, without reading anything again."""
+        other = replace(self, selection=selection)
+        vars(other).update(corpus=self.corpus, stored=self.stored)
+        return other
+
+    def is_selected(self, row: Row) -> bool:
+        return not other_selectors(row.first, self.selection, self.corpus)
+
+    def is_shown(self, row: Row) -> bool:
+        """Whether a leaderboard takes it in. Unless traits are selected, it has a table for each set."""
+        selection = replace(self.selection, traits=self.selection.traits or tuple(row.first.traits))
+        return not other_selectors(row.first, selection, self.corpus)
+
+    def rankable(self) -> list[Row]:
+        """The current, unshortened rows on any protocol and track."""
+        return [row for row in self.stored if not (row.shortened or self.outdated(row))]
+
+    def outdated(self, row: Row, any_corpus: bool = False) -> str | None:
+        """Why a row is not current, if it is not."""
+        if other_code(row.first, built_in_only=self.folder is not None):
+            return "another version of the model's code"
+        if self.corpus and not any_corpus and row.first.corpus != self.corpus.fingerprint:
+            return "another version of the corpus"
+        if row.source == "local" and other_inputs(row.first, self.corpus):
+            return "other input files, prompt descriptions or quick settings"
+        return None
+
+    def preferred(self, rows: Iterable[Row]) -> list[Row]:
+        """Of the rows with one name, those from the source that a bare name stands for."""
+        rows, targets = list(rows), set(self.selection.targets)
+        local, shipped = ([row for row in rows if row.source == source] for source in ("local", "shipped"))
+        if any(not row.missing(targets) for row in local):
+            return local
+        return [row for row in shipped if not targets or targets & set(row.runs)] or local
+
+    def find(self, reference: str) -> Row | PublishedRow:
+        """The one row that a name stands for."""
+        text, source = self._split(reference)
+        name, swept = self._canonical(text)
+        if source == "paper":
+            return self._published(name)
+        named = self._named(name, swept)
+        if source not in (None, *get_args(Source)):
+            named = [row for row in named if row.first.experiment.startswith(str(source))]
+            rows = [replace(row, name=f"{name}@{source}") for row in named if self.is_selected(row)]
+            if rows and (reason := self.outdated(rows[0])):
+                log.warning("%s is not current: it was run with %s.", reference, reason)
+        else:
+            named = [row for row in named if source in (None, row.source)]
+            rows = [
+                row for row in named if self.is_selected(row) and not self.outdated(row, source == "shipped")
+            ]
+        if swept:
+            groups = grouped(rows, lambda row: (row.source, row.first.corpus, *row.first.traits))
+            rows = [row for group in groups if (row := sweep_row(name, swept, group))]
+        if not (rows := self.preferred(rows)):
+            raise self._not_found(reference, name, swept, named)
+        if len(rows) > 1:
+            choices = first_few(with_id(row).name for row in rows)
+            raise AesbenchError(
+                f"{name} was run with several versions of its code, inputs or corpus, and nothing here tells "
+                f"which is current. Name one: {choices}."
+            )
+        return rows[0]
+
+    def _split(self, reference: str) -> tuple[str, str | None]:
+        """The name, and the source or experiment id after its ``@``."""
+        text, at, source = reference.strip().rpartition("@")
+        if not at or "]" in source or any(row.name == reference for row in self.stored):
+            return reference.strip(), None
+        if source not in get_args(Source) and not re.fullmatch(f"[0-9a-f]{{{ID_LENGTH},}}", source):
+            raise unknown("source", source, get_args(Source))
+        return text, source
+
+    def _canonical(self, text: str) -> tuple[str, list[str]]:
+        """A name's one spelling, and the settings that it sweeps."""
+        if any(row.name == text for row in self.stored):
+            return text, []
+        model, written = parse_name(text)
+        swept = [key for key, value in written.items() if value == ANY]
+        settings: Mapping[str, object] = {key: value for key, value in written.items() if key not in swept}
+        if entry := registered("aesbench_models").get(model):
+            defaults = {key: getattr(entry.spec.config, key, ANY) for key in swept}
+            settings = Variant.parse(model, {**settings, **defaults}).settings
+        return sweep_name(model, settings, swept), swept
+
+    def _named(self, name: str, swept: list[str]) -> list[Row]:
+        if swept:
+            return [
+                row for row in self.stored if sweep_name(row.first.model, row.first.settings, swept) == name
+            ]
+        rows = [row for row in self.stored if any(record.variant == name for record in row.records)]
+        if not rows:
+            with suppress(
+                AesbenchError, OSError
+            ):  # The same input file may have been run under another path.
+                variant = Variant.parse(name)
+                if any(row.first.inputs and row.first.model == variant.spec.name for row in self.stored):
+                    inputs = variant.spec.inputs(variant.config(self.selection.quick))
+                    same = format_name(variant.spec.name, {**variant.settings, **inputs})
+                    rows = [row for row in self.stored if _by_content(row) == same]
+        return [replace(row, name=name) for row in rows]
+
+    def _published(self, name: str) -> PublishedRow:
+        if rows := {row.name: row for row in published_table(self.selection).rows}:
+            if name not in rows:
+                raise unknown("published row", name, rows)
+            return rows[name]
+        places = [
+            f"--dataset {table.dataset} --protocol {table.protocol} --track {table.track}"
+            for table in published_tables()
+            if any(row.name == name for row in table.rows)
+        ]
+        hint = f" Those of {name} are for {places[0]}, on all traits." if places else ""
+        raise AesbenchError(
+            f"There are no published figures for this corpus, protocol, track and traits.{hint}"
+        )
+
+    def _not_found(self, reference: str, name: str, swept: list[str], named: list[Row]) -> AesbenchError:
+        """An error that says what there is instead, and how to get what was asked for."""
+        model, selection = name.partition("[")[0], self.selection
+        installed = model in registered("aesbench_models")
+        papers = [row.name for row in published_table(selection).rows]
+        if not (named or installed or name in papers):
+            known = [*registered("aesbench_models"), *(row.name for row in self.stored)]
+            return unknown("model", name, dict.fromkeys(known))
+        if not self.stored and name not in papers:
+            load_corpus(selection.dataset)  # Its error names a mistyped or missing corpus.
+        hints = []
+        for row in named:
+            if options := other_selectors(row.first, selection, self.corpus):
+                hints.append(f"There are {row.source} runs for {' '.join(options)}.")
+            elif reason := self.outdated(row):
+                hints.append(f"{with_id(row).name} was run with {reason}.")
+        if name in papers:
+            hints.append(f"{name}@paper gives the published figures.")
+        if installed:
+            sweeps = [option for key in swept for option in ("--sweep", f"{key}=A,B")]
+            hints.append(f"To make them: {run_command(model if swept else name, selection, *sweeps)}")
+        what = "two variants" if swept else "runs"
+        place = f"{selection.dataset}, {selection.protocol}, {selection.track} track"
+        return AesbenchError(
+            " ".join([f"No current {what} of {reference} on {place}.", *dict.fromkeys(hints)])
+        )
+
+    def current(self) -> list[Row]:
+        """Each current row that is shown, from the source that its bare name stands for."""
+        selected = [row for row in self.stored if self.is_shown(row)]
+        rows = [row for row in selected if not self.outdated(row)]
+        if left_out := {row.name for row in selected} - {row.name for row in rows}:
+            log.warning(
+                "Left out, since their code, corpus or inputs have changed: %s.", first_few(sorted(left_out))
+            )
+        found = []
+        for group in grouped(rows, lambda row: (row.name, *row.first.traits)):
+            rivals = self.preferred(group)
+            found += map(with_id, rivals) if len(rivals) > 1 else rivals
+        return found
+
+    def anchored(self, rows: Sequence[Row], k: int) -> Anchored | None:
+        """On the anchored track, the rows' results: as published if they are there, else worked out."""
+        if self.selection.track != "anchored":
+            return None
+        if k < 1:
+            raise AesbenchError("The anchored track needs at least one anchor.")
+        dataset = self.selection.dataset
+        published = Anchored.read(anchored_path(self.folder or shipped_folder(), dataset, k))
+        if published.covers(rows):
+            return published
+        if self.folder:
+            raise AesbenchError(
+                f"The anchored results in {self.folder} do not match its runs. Publish again."
+            )
+        corpus = self.corpus or load_corpus(dataset)  # Its error says how to get the corpus.
+        if rows[0].first.corpus != corpus.fingerprint:
+            raise AesbenchError(
+                f"{rows[0].name} was run on another version of {dataset}, so it cannot be anchored."
+            )
+        return anchor(rows, corpus, k, self.selection.targets)
+
+
+def with_id(row: Row) -> Row:
+    """The row under a name that tells it from other experiments with its name."""
+    return replace(row, name=f"{row.name}@{row.first.experiment[:ID_LENGTH]}")
+
+
+def _by_content(row: Row) -> str:
+    return format_name(row.first.model, {**row.first.settings, **row.first.inputs})
+
+
+def grouped(rows: Iterable[Row], key: Callable[[Row], tuple[str, ...]]) -> list[list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return list(groups.values())

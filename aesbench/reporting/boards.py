@@ -1,0 +1,191 @@
+"""A board as a document."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+from aesbench.evaluation.boards import Board
+from aesbench.evaluation.entries import Entry, published_entry
+from aesbench.evaluation.published import published_table
+from aesbench.evaluation.significance import ALPHA
+from aesbench.evaluation.summary import by_trait
+from aesbench.models.variant import format_name
+from aesbench.reporting.document import Block, Bullets, Commands, Heading, Table
+from aesbench.reporting.tables import (
+    ABSENT,
+    Columns,
+    figure_text,
+    label,
+    margin_tables,
+    metric_columns,
+    number,
+    seeds_text,
+    sources_table,
+    table_of,
+    time_text,
+)
+from aesbench.runs.selection import Selection
+
+
+def is_adherence(board: Board) -> bool:
+    return board.selection.protocol == "within-prompt" and list(by_trait(board.grid)) == ["prompt_adherence"]
+
+
+def board_blocks(board: Board) -> list[Block]:
+    heading = f"Prompt adherence: {board.title}" if is_adherence(board) else board.title
+    blocks: list[Block] = [Heading(heading), *_models(board), *_tuned(board)]
+    if board.variants:
+        blocks += [Heading("Variants", 2), *_variants(board)]
+    blocks += _published(board)
+    if measured := board.rows + board.variants:
+        blocks += [
+            Heading("Runs", 2),
+            sources_table("Where each row comes from", measured),
+            Bullets(board.notes),
+        ]
+    if board.commands:
+        blocks += [Heading("Missing cells", 2), "These commands fill them:", Commands(board.commands)]
+    return blocks
+
+
+def ranking_table(board: Board, caption: str = "All prompts") -> Table:
+    columns: Columns = {
+        "Rank": lambda entry: str(board.ranks.get(entry.name, ABSENT)),
+        "Model": label,
+        **metric_columns(board.metrics),
+        **(
+            _beside_published(board, "average") | _beats(board, board.metrics[0])
+            if len(board.metrics) == 1
+            else {}
+        ),
+        "Seeds": seeds_text,
+        "Target access": lambda entry: entry.target_access,
+        "Time per run": time_text,
+    }
+    return table_of(caption, board.rows, columns, labels=2)
+
+
+def _models(board: Board) -> list[Block]:
+    if not board.rows:
+        return []
+    blocks: list[Block] = [ranking_table(board)]
+    if board.tests:
+        blocks.append(
+            f"Beats gives the ranks of the rows that a row is significantly better than: a two-sided t-test paired "
+            f"by prompt, at {ALPHA} after Holm's correction over all {len(board.tests) // len(board.metrics)} pairs. "
+            "A test of two rows alone, with aesbench compare, needs no correction and so finds more."
+        )
+    for metric in board.metrics:
+        single = len(board.metrics) == 1
+        more = ({}, _beside_published(board, "trait_average")) if single else (_beats(board, metric), {})
+        blocks += margin_tables(board.rows, board.grid, metric, board.selection.protocol, more=more)
+    return blocks
+
+
+def _beside_published(board: Board, average: str) -> dict[str, Callable[[Entry], str]]:
+    def value(entry: Entry | None) -> float | None:
+        figure = entry and getattr(entry.scores[board.metrics[0]], average)
+        return figure.value if figure else None
+
+    def difference(entry: Entry) -> str:
+        ours, theirs = value(entry), value(papers.get(entry.name))
+        return ABSENT if ours is None or theirs is None else number(ours - theirs, signed=True)
+
+    papers = {entry.name: entry for entry in board.published}
+    return {"Published": lambda entry: number(value(papers.get(entry.name))), "Difference": difference}
+
+
+def _beats(board: Board, metric: str) -> dict[str, Callable[[Entry], str]]:
+    def beaten(entry: Entry) -> str:
+        tests = [test for test in board.tests if test.metric == metric and test.better == entry.name]
+        return _ranges(
+            sorted(board.ranks[test.second if test.first == entry.name else test.first] for test in tests)
+        )
+
+    return {"Beats": beaten}
+
+
+def _ranges(numbers: Sequence[int]) -> str:
+    """1, 2, 3, 5 as ``1-3, 5``."""
+    runs = [
+        [number for _, number in run]
+        for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    ]
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def _marked(board: Board, entry: Entry, metric: str) -> str:
+    """A variant's headline figure, marked if it differs significantly from its default's."""
+    mark = ""
+    for test in board.variant_tests:
+        if (test.first, test.metric) == (entry.name, metric) and test.better:
+            mark = " (better)" if test.better == entry.name else " (worse)"
+    return figure_text(entry.scores[metric].average) + mark
+
+
+def _tuned(board: Board) -> list[Block]:
+    """For models with a ``metric`` setting: each figure from the variant that was tuned for it."""
+    families: dict[str, dict[str, Entry]] = {}
+    for entry in board.rows + board.variants:
+        if entry.tuned_for in board.metrics and not (entry.chosen or entry.shortened):
+            rest = {key: value for key, value in entry.settings.items() if key != "metric"}
+            families.setdefault(format_name(entry.model, rest), {})[entry.tuned_for] = entry
+    metrics = [metric for metric in board.metrics if any(metric in family for family in families.values())]
+    if len(metrics) < 2:
+        return []
+    rows = [
+        [
+            name,
+            *(_marked(board, family[metric], metric) if metric in family else ABSENT for metric in metrics),
+        ]
+        for name, family in families.items()
+    ]
+    table = Table(
+        "Each figure is that of the variant with metric set to its column",
+        ["Model", *map(str.upper, metrics)],
+        rows,
+    )
+    return [Heading("Tuned for each metric", 2), table]
+
+
+def _variants(board: Board) -> list[Block]:
+    def column(metric: str) -> Callable[[Entry], str]:
+        return lambda entry: _marked(board, entry, metric)
+
+    single = len(board.metrics) == 1
+    columns: Columns = {
+        "Model": label,
+        **{metric.upper(): column(metric) for metric in board.metrics},
+        **(_beside_published(board, "average") if single else {}),
+        "Seeds": seeds_text,
+    }
+    blocks: list[Block] = [
+        "Variants are not ranked, since picking one by these figures would tune on the targets. Better and worse "
+        f"mark a significant difference from the model's default: paired by prompt, at {ALPHA} after Holm's "
+        "correction over the variants.",
+        table_of("Variants, all prompts", board.variants, columns),
+    ]
+    if single:
+        more = ({}, _beside_published(board, "trait_average"))
+        blocks += margin_tables(
+            board.variants, board.grid, board.metrics[0], board.selection.protocol, ", variants", more
+        )
+    return blocks
+
+
+def _published(board: Board) -> list[Block]:
+    table, entries, grid = published_table(board.selection), board.published, board.grid
+    if is_adherence(board) and not entries:  # The paper's own corpus, for reference.
+        table, grid = published_table(Selection("icle", protocol="within-prompt")), {}
+        entries = [
+            entry
+            for row in table.rows
+            if (entry := published_entry(row, table, {}, board.metrics)).has_figures
+        ]
+    if board.selection.quick or not table.remark:
+        return []
+    blocks: list[Block] = [Heading(f"Published figures on {table.dataset}", 2), table.remark]
+    if table.grid:
+        blocks += margin_tables(entries, grid, "qwk", table.protocol, ", as published") if entries else []
+    else:
+        blocks.append(table_of("As published", entries, {"Model": label, **metric_columns(board.metrics)}))
+    return [*blocks, sources_table("Sources", entries)]

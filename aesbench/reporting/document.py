@@ -1,0 +1,177 @@
+"""Documents as blocks of plain text, and the formats that they are written in. Text stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import msgspec
+from tabulate import tabulate
+
+from aesbench.errors import unknown
+
+FORMATS = ("md", "latex", "csv", "json")
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 1
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table of text whose first ``labels`` columns are set left, and the rest right."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+
+    @property
+    def alignment(self) -> list[str]:
+        return ["left" if column < self.labels else "right" for column in range(len(self.header))]
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Commands:
+    lines: Sequence[str]
+
+
+Block = Heading | Table | Bullets | Commands | str
+
+
+class Rendered:
+    """A result that can be written in each of the formats."""
+
+    def blocks(self) -> list[Block]:
+        raise NotImplementedError
+
+    def csv(self) -> str:
+        raise NotImplementedError
+
+    def render(self, format: str = "md") -> str:
+        """The result as ``md``, ``latex``, ``csv`` or ``json``."""
+        match format.lower():
+            case "md":
+                return markdown(self.blocks())
+            case "latex":
+                return latex(self.blocks())
+            case "csv":
+                return self.csv()
+            case "json":
+                return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
+        raise unknown("format", format, FORMATS)
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def _repr_markdown_(self) -> str:
+        return self.render()
+
+
+def _one_line(text: str) -> str:
+    """Without line breaks, or codes that would steer a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
+
+
+# Only what could act as markup where it stands, since this text is also read as it is, in a terminal.
+_MARKUP = re.compile(r"[\\`|~$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|#(?!\S)")
+_BLOCK_START = re.compile(r"^ *(\d*)([-+*=#]|(?<=\d)[.)](?!\S))")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def escape_markdown(text: str) -> str:
+    text = _MARKUP.sub(r"\\\g<0>", _one_line(text)).translate(_ENTITIES)
+    return text.replace("*", r"\*") if text.count("*") > 1 else text
+
+
+def _paragraph(text: str) -> str:
+    return _BLOCK_START.sub(r"\1\\\2", escape_markdown(text).strip())
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> str:
+    cells = [[escape_markdown(str(cell)) for cell in row] for row in (header, *rows)]
+    alignment = Table("", header, [], labels).alignment if cells[1:] else None
+    return tabulate(cells[1:], cells[0], "pipe", disable_numparse=True, colalign=alignment)
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    parts = []
+    for block in blocks:
+        match block:
+            case Heading(text, level):
+                parts.append(f"{'#' * level} {escape_markdown(text)}")
+            case Table(caption, header, rows, labels) if rows:
+                parts += [f"**{escape_markdown(caption)}**", markdown_table(header, rows, labels)]
+            case Bullets(items) if items:
+                parts.append("\n".join(f"- {_paragraph(item)}" for item in items))
+            case Commands(lines) if lines:
+                parts.append("\n".join(["```console", *map(_one_line, lines), "```"]))
+            case str() if block:
+                parts.append(_paragraph(block))
+    return "\n\n".join(parts) + "\n"
+
+
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {character: "{" + character + "}" for character in "[]*"}  # After \\ or \item they would be arguments.
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+        "†": r"\dag{}",
+    }
+)
+
+
+def escape_latex(text: str) -> str:
+    return re.sub(r"-(?=-)", "-{}", _one_line(text).translate(_LATEX))
+
+
+def latex(blocks: Iterable[Block]) -> str:
+    """A fragment for a document that loads booktabs."""
+    parts = []
+    for block in blocks:
+        match block:
+            case Heading(text, level):
+                parts.append(f"\\{'sub' * (level - 1)}section*{{{escape_latex(text)}}}")
+            case Table(caption, header, rows) if rows:
+                head, *body = (" & ".join(map(escape_latex, row)) + r" \\" for row in (header, *rows))
+                columns = "".join(side[0] for side in block.alignment)
+                lines = [r"\begin{table*}", r"\centering\small", f"\\caption{{{escape_latex(caption)}}}"]
+                lines += [
+                    f"\\begin{{tabular}}{{{columns}}}",
+                    r"\toprule",
+                    head,
+                    r"\midrule",
+                    *body,
+                    r"\bottomrule",
+                ]
+                parts.append("\n".join([*lines, r"\end{tabular}", r"\end{table*}"]))
+            case Bullets(items) | Commands(items) if items:
+                lines = [rf"\item {escape_latex(item)}" for item in items]
+                parts.append("\n".join([r"\begin{itemize}", *lines, r"\end{itemize}"]))
+            case str() if block:
+                parts.append(escape_latex(block))
+    return "\n\n".join(parts) + "\n"
+
+
+def render_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which no text can be taken for a formula: such text gets a leading apostrophe."""
+    content = io.StringIO()
+    csv.writer(content, lineterminator="\n").writerows(
+        [f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in row]
+        for row in (header, *rows)
+    )
+    return content.getvalue()

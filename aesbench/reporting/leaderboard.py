@@ -1,0 +1,105 @@
+"""All rows of a corpus, protocol and track."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from aesbench.data.catalog import load_corpus
+from aesbench.errors import AesbenchError, first_few
+from aesbench.evaluation.anchored import DEFAULT_ANCHORS
+from aesbench.evaluation.boards import Board, build_board
+from aesbench.evaluation.entries import chosen_metrics
+from aesbench.evaluation.published import published_table
+from aesbench.evaluation.row import run_command
+from aesbench.evaluation.rows import Results, grouped
+from aesbench.reporting.boards import board_blocks
+from aesbench.reporting.document import Block, Rendered, render_csv
+from aesbench.runs.selection import Selection
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Leaderboard(Rendered):
+    """The result of ``leaderboard``. Print it, or ``render`` it as ``md``, ``latex``, ``csv`` or ``json``.
+
+    Attributes:
+        boards: One for each set of traits that rows were trained on.
+        selected: The experiments with the selected traits, or else their model's default ones. The CSV has no
+            column for that, so it holds only these.
+    """
+
+    boards: list[Board]
+    selected: list[str]
+
+    def blocks(self) -> list[Block]:
+        return [block for board in self.boards for block in board_blocks(board)]
+
+    def csv(self) -> str:
+        """A line for each cell of a run. Papers print only means, so theirs have ``all`` as target or trait."""
+        if any("qwk" not in board.metrics for board in self.boards):
+            raise AesbenchError(
+                "The leaderboard's CSV holds QWK. For other metrics, use compare --format csv."
+            )
+        lines: list[Sequence[object]] = []
+        for board in self.boards:
+            for entry in board.rows + board.variants:
+                if set(entry.experiments) <= set(self.selected):
+                    lines += [
+                        (entry.name, "run", target, trait, figure.value, entry.seeds[target])
+                        for target, figures in entry.scores["qwk"].cells.items()
+                        for trait, figure in figures.items()
+                    ]
+            for entry in board.published:
+                scores, seeds = entry.scores["qwk"], entry.seeds.get("all")
+                lines += [
+                    (entry.name, "paper", name, "all", each.value, seeds)
+                    for name, each in scores.by_target.items()
+                ]
+                lines += [
+                    (entry.name, "paper", "all", name, each.value, seeds)
+                    for name, each in scores.by_trait.items()
+                ]
+        return render_csv(("model", "source", "target", "trait", "qwk", "seeds"), lines)
+
+
+def leaderboard(
+    selection: Selection = Selection(),
+    *,
+    metrics: str | Sequence[str] | None = None,
+    anchors: int = DEFAULT_ANCHORS,
+) -> Leaderboard:
+    """Rank your own rows and the shipped ones, beside the published figures.
+
+    Args:
+        metrics: As for ``compare``. Rows are ranked by the first.
+        anchors: The number of scored essays on the anchored track.
+    """
+    results = Results(selection)
+    boards = boards_of(results, metrics, anchors)
+    return Leaderboard(
+        boards, sorted({row.first.experiment for row in results.stored if results.is_selected(row)})
+    )
+
+
+def boards_of(results: Results, metrics: str | Sequence[str] | None, anchors: int) -> list[Board]:
+    selection, rows = results.selection, results.current()
+    names = chosen_metrics(metrics, selection)
+    if selection.quick:
+        log.warning("These are quick runs, so they are not ranked.")
+    elif shortened := [row.name for row in rows if row.shortened]:
+        log.warning("Left out, since they are shortened: %s.", first_few(shortened))
+        rows = [row for row in rows if not row.shortened]
+    groups = sorted(
+        grouped(rows, lambda row: tuple(row.first.traits)), key=lambda group: group[0].first.traits
+    )
+    groups = [group for group in groups if set(selection.targets) <= set(group[0].first.targets)] or groups
+    if not groups and (selection.quick or not published_table(selection).rows):
+        if not results.stored:
+            load_corpus(selection.dataset)  # Its error names a mistyped or missing corpus.
+        quick = any(row.first.quick for row in results.stored) and not selection.quick
+        hint = " Add --quick to see quick runs." if quick else ""
+        raise AesbenchError(
+            f"There are no finished runs to rank.{hint} To make some: {run_command('ridge', selection)}"
+        )
+    return [build_board(group, results, names, anchors) for group in groups or [[]]]
