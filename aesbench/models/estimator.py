@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
+from sklearn.base import clone
 
+from aesbench.evaluation.metrics import qwk
 from aesbench.text import FeatureScaler, analyse
 
 if TYPE_CHECKING:
@@ -17,14 +19,16 @@ if TYPE_CHECKING:
     from aesbench.protocol.task import Task
 
 _FILE = "estimator.safetensors"
+_MAX_FOLDS = 8
 
 
 class EstimatorModel:
     """A copy of a regressor for each trait, fitted on the scaled features of the essays that have the trait.
 
-    Given several regressors, it uses the one that scores best on dev. A ``random_state`` that is left unset
-    becomes the run's seed. On the standard track features are scaled within each prompt, so the model's spec
-    should say ``target_access="statistics"``. Override ``features`` to use other columns than the 86.
+    Given several regressors, it uses the one that does best on source prompts left out in turn, or on dev if
+    there is only one. A ``random_state`` that is left unset becomes the run's seed. On the standard track
+    features are scaled within each prompt, so the model's spec should say ``target_access="statistics"``.
+    Override ``features`` to use other columns than the 86.
     """
 
     def __init__(self, estimator: Any, *alternatives: Any) -> None:
@@ -44,15 +48,11 @@ class EstimatorModel:
         self.scaler = FeatureScaler.fit(task.source, self.features(task.source), strict=task.strict)
         self.inputs, self.scores = self.scaled(task.train), task.train.scores
         self.choice = 0
-        if len(self.candidates) > 1 and len(task.dev):
-            merits = [self.merit(each, task, context) for each in context.progress(self.candidates, end=0.9)]
+        if len(self.candidates) > 1:
+            merits = [self._merit(each, task, context) for each in context.progress(self.candidates, end=0.9)]
             self.choice = int(np.argmax(merits))
             context.note("estimator", repr(self.candidates[self.choice]))
         self.regressors = self._fit_traits(self.candidates[self.choice])
-
-    def merit(self, candidate: Any, task: Task, context: Context) -> float:
-        """How good a candidate is, judged on source essays alone: here, its dev score."""
-        return context.dev_score(_predict(self._fit_traits(candidate), self.scaled(task.dev)))
 
     def scaled(self, essays: Essays) -> np.ndarray:
         """The features as the regressors get them."""
@@ -86,17 +86,33 @@ class EstimatorModel:
             self.choice, self.seed = state["run"].tolist()
             self.regressors = self._fit_traits(self.candidates[self.choice])
 
-    def _fit_traits(self, candidate: Any) -> list[Any]:
-        from sklearn.base import clone
+    def _merit(self, candidate: Any, task: Task, context: Context) -> float:
+        """QWK for an essay's mean score on unseen source prompts. Dev would reward learning the seen ones."""
+        prompts = [rows for _, rows in task.train.by_prompt()]
+        scores, kappas = np.nanmean(self.scores, axis=1), []
+        for first in range(min(len(prompts), _MAX_FOLDS) if len(prompts) > 1 else 0):
+            held_out, seen = prompts[first::_MAX_FOLDS], scores.copy()
+            seen[np.concatenate(held_out)] = np.nan
+            regressor = self._fit_column(candidate, seen)
+            kappas += [
+                qwk(scores[rows], regressor.predict(self.inputs[rows]).clip(0, 1)) for rows in held_out
+            ]
+        if not np.isnan(kappas).all():
+            return float(np.nanmean(kappas))
+        if len(task.dev):
+            return context.dev_score(_predict(self._fit_traits(candidate), self.scaled(task.dev)))
+        return 0.0
 
+    def _fit_traits(self, candidate: Any) -> list[Any]:
+        return [self._fit_column(candidate, scores) for scores in self.scores.T]
+
+    def _fit_column(self, candidate: Any, scores: np.ndarray) -> Any:
+        """A copy of the candidate, fitted on the training essays whose score is not NaN."""
         unset = [name for name, value in candidate.get_params().items() if value is None]
         seeds = {name: self.seed for name in unset if name.rpartition("__")[2] == "random_state"}
-        regressors = []
-        for scores in self.scores.T:
-            rows = ~np.isnan(scores)
-            regressor = clone(candidate).set_params(**seeds).fit(self.inputs[rows], scores[rows])
-            regressors.append(_Linear.like(regressor, self.inputs[:200]) or regressor)
-        return regressors
+        rows = ~np.isnan(scores)
+        regressor = clone(candidate).set_params(**seeds).fit(self.inputs[rows], scores[rows])
+        return _Linear.like(regressor, self.inputs[:200]) or regressor
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ class ConstantConfig:
 
 @dataclass(frozen=True)
 class RidgeConfig:
-    """``alpha`` is the penalty. If it is not set, it is chosen on dev."""
+    """``alpha`` is the penalty. If it is not set, it is chosen by leaving source prompts out."""
 
     alpha: float | None = None
     tagger: Literal["lexicon", "nltk"] = "lexicon"

@@ -1,19 +1,16 @@
 """Ridge regression on a frozen encoder's cached essay vectors."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
-from aesbench import AesbenchError, Context, Essays, EstimatorModel, Task, qwk
+from aesbench import AesbenchError, Context, Essays, EstimatorModel, Task
 from aesbench.text import embed, vectors_fingerprint
 from aesbench_plugins.transformer import TransformerConfig
 
 ALPHAS = (1, 10, 100, 1000, 10_000)
 LENGTH_WEIGHT = 100  # Stretching a column frees it from the penalty.
-HELD_OUT_GROUPS = 8
 
 
 class Frozen(EstimatorModel):
@@ -44,19 +41,6 @@ class Frozen(EstimatorModel):
     def fit(self, task: Task, context: Context) -> None:
         self.device = context.device
         super().fit(task, context)
-
-    def merit(self, candidate: Any, task: Task, context: Context) -> float:
-        """QWK on source prompts left out in turn, since dev would reward a head that learns their topics."""
-        prompts = [rows for _, rows in task.train.by_prompt()]
-        scores, kappas = np.nanmean(self.scores, axis=1), []
-        for first in range(min(len(prompts), HELD_OUT_GROUPS) if len(prompts) > 1 else 0):
-            held_out = prompts[first::HELD_OUT_GROUPS]
-            rest = np.delete(np.arange(len(scores)), np.concatenate(held_out))
-            head = clone(candidate).fit(self.inputs[rest], scores[rest])
-            kappas += [qwk(scores[rows], head.predict(self.inputs[rows]).clip(0, 1)) for rows in held_out]
-        if np.isnan(kappas).all():
-            return super().merit(candidate, task, context)
-        return float(np.nanmean(kappas))
 
     def save(self, folder: Path) -> None:
         super().save(folder)

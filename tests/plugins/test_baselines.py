@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import Ridge
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, minmax_scale
 
@@ -80,13 +81,28 @@ def test_ridge_is_scikit_learns_on_the_essays_that_have_the_trait():
     assert fitted(build("ridge[alpha=3]"), task).predict(split.test)[:, column] == pytest.approx(expected)
 
 
-def test_the_best_candidate_on_dev_is_used():
-    split = demo_split()
-    model, context = EstimatorModel(Ridge(1e9), Ridge(2), Ridge(1e8)), Context(split.task)
-    model.fit(split.task, context)
-    assert context.notes == {"estimator": "Ridge(alpha=2)"}
-    alone = fitted(EstimatorModel(Ridge(2)), split.task)
-    assert np.array_equal(model.predict(split.test), alone.predict(split.test))
+class ByLength(EstimatorModel):
+    def features(self, essays):
+        return np.log2([[len(text.split()) + 1] for text in essays.texts])
+
+
+def chosen(task, *candidates):
+    context = Context(task)
+    ByLength(*candidates).fit(task, context)
+    return context.notes["estimator"]
+
+
+def test_the_candidate_that_transfers_beats_the_one_that_memorises_source_prompts():
+    scores = np.linspace(0, 1, 9).reshape(3, 3).T.ravel()
+    task = small_task("aaabbbccc", [1, 4, 7, 2, 5, 8, 3, 6, 9], [scores, scores], strict=True)
+    task = replace(task, dev=task.train)
+    assert chosen(task, KNeighborsRegressor(1), Ridge(1e-3), Ridge(1e9)) == "Ridge(alpha=0.001)"
+
+
+def test_with_one_source_prompt_the_candidate_is_chosen_on_dev():
+    task = small_task("aaa", [1, 2, 3], [[0, 1, 0.5]] * 2)
+    assert chosen(replace(task, dev=task.train), Ridge(), KNeighborsRegressor(1)).startswith("KNeighbors")
+    assert chosen(task, Ridge(), KNeighborsRegressor(1)) == "Ridge()"  # No dev essays: the first.
 
 
 def test_the_seed_reaches_a_regressor_inside_a_pipeline():
@@ -122,12 +138,6 @@ def test_a_strict_score_depends_on_that_essay_alone(name):
     split = demo_split(strict=True)
     model = fitted(build(name), split.task)
     assert np.array_equal(model.predict(split.test.take(slice(3, 4)))[0], model.predict(split.test)[3])
-
-
-def test_ridge_fits_without_dev_essays():
-    split = demo_split()
-    task = replace(split.task, dev=split.task.dev.take(slice(0)))
-    assert np.ptp(fitted(build("ridge"), task).predict(split.test)) > 0
 
 
 def test_a_penalty_must_be_positive():

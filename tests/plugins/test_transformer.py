@@ -115,14 +115,6 @@ def test_it_learns_scores_each_essay_alone_and_reloads(encoder, settings, tmp_pa
     assert np.array_equal(loaded.predict(essays), predicted)
 
 
-def test_the_frozen_head_is_chosen_on_dev_only_with_one_source_prompt(encoder):
-    task, _ = demo_split(strict=False)
-    assert fitted(build(encoder), task)[1].curves == {}
-    one_prompt = replace(task, train=task.train.take(next(task.train.by_prompt())[1]))
-    scored = replace(one_prompt.train, scores=np.nan_to_num(one_prompt.train.scores))
-    assert len(fitted(build(encoder), replace(one_prompt, train=scored))[1].curves["all"]) == 5
-
-
 def test_a_frozen_model_refuses_a_changed_encoder(encoder, tmp_path):
     copy = shutil.copytree(encoder, tmp_path / "encoder")
     fitted(build(str(copy)), demo_split()[0])[0].save(tmp_path)
