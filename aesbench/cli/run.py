@@ -1,5 +1,93 @@
-"""Commands."""
+"""``aesbench run``."""
+
+import re
+from typing import Annotated
 
 import typer
 
+from aesbench.cli import options
+from aesbench.cli.plugins import PluginOption
+from aesbench.errors import AesbenchError
+from aesbench.runs.selection import DEFAULT_SEEDS
+
 app = typer.Typer()
+
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; see 'aesbench models MODEL'."),
+]
+DeviceOption = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or cuda:N.")]
+
+
+def settings_of(texts: list[str] | None) -> dict[str, str]:
+    """The settings of a repeated ``KEY=VALUE`` option."""
+    from aesbench.models.variant import parse_setting
+
+    settings: dict[str, str] = {}
+    for key, value in map(parse_setting, texts or ()):
+        if settings.setdefault(key, value) != value:
+            raise AesbenchError(f"{key} is given twice. To try several values, use --sweep {key}=A,B.")
+    return settings
+
+
+def _seeds(text: str) -> list[int]:
+    try:
+        return [int(seed) for seed in options.split_list(text)]
+    except ValueError:
+        raise AesbenchError(f"'{text}' is not a list of seeds. Write whole numbers, as in 12,22.") from None
+
+
+def _values(text: str) -> list[str]:
+    """The values of a sweep. One that is itself a list stands in brackets."""
+    return [value.strip() for value in re.findall(r"\s*\[[^\]]*\]|[^,]+", text) if value.strip()]
+
+
+@app.command()
+def run(
+    models: Annotated[list[str], typer.Argument(metavar="MODEL...", help="NAME or NAME[KEY=VALUE,...].")],
+    seeds: Annotated[str, typer.Option("--seeds", help="One run for each.")] = ",".join(
+        map(str, DEFAULT_SEEDS)
+    ),
+    settings: SetOption = None,
+    sweep: Annotated[
+        list[str] | None,
+        typer.Option("--sweep", metavar="KEY=A,B", help="Run each value. Repeat it for a grid."),
+    ] = None,
+    device: DeviceOption = "auto",
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            "--jobs", min=0, help="Runs at once; 0 runs them in this process. Default: one a core, 16 a GPU."
+        ),
+    ] = None,
+    dataset: options.DatasetOption = "asap++",
+    track: options.TrackOption = "standard",
+    protocol: options.ProtocolOption = "cross-prompt",
+    targets: options.TargetsOption = "all",
+    traits: options.TraitsOption = "all",
+    quick: options.QuickOption = False,
+    plugin: PluginOption = None,
+    data_dir: options.DataDir = None,
+    cache_dir: options.CacheDir = None,
+    results_dir: options.ResultsDir = None,
+) -> None:
+    """Train and score what is not yet in the store."""
+    from aesbench.cli import data
+    from aesbench.runs.run import RunsFailed, run
+
+    selection = options.selection(dataset, track, protocol, targets, traits, quick)
+    if hasattr(data, "offer_download"):
+        data.offer_download(dataset)
+    try:
+        outcome = run(
+            models,
+            selection,
+            seeds=_seeds(seeds),
+            settings=settings_of(settings),
+            sweep={key: _values(text) for key, text in settings_of(sweep).items()},
+            device=device,
+            jobs=jobs,
+        )
+    except RunsFailed as error:
+        raise
+    print(outcome)

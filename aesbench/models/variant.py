@@ -1,9 +1,13 @@
 """A model with its settings, named ``NAME[key=value,...]``."""
 
+import ast
 import dataclasses
+import math
+import os
 import pkgutil
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self, get_type_hints
 
@@ -27,24 +31,28 @@ def parse_name(text: str) -> tuple[str, dict[str, str]]:
     match = re.fullmatch(r"([^\[\]]+)(?:\[(.*)\])?", text.strip())
     if not match:
         raise AesbenchError(f"'{text}' is not a model name. Write NAME or NAME[KEY=VALUE,KEY=VALUE].")
-    return match[1], dict(parse_setting(part) for part in (match[2] or "").split(",") if part)
+    parts = re.split(r",(?=\s*[\w-]+\s*=)", match[2] or "")  # A value may hold commas too.
+    return match[1].strip(), dict(parse_setting(part) for part in parts if part.strip())
+
+
+def format_value(value: Any) -> str:
+    """A setting's value as it is written in a name."""
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
 def format_name(name: str, settings: Mapping[str, Any]) -> str:
     """The one spelling of a variant's name."""
-    parts = [
-        f"{key}={value if isinstance(value, str) else msgspec.json.encode(value).decode()}"
-        for key, value in sorted(settings.items())
-    ]
+    parts = [f"{key}={format_value(value)}" for key, value in sorted(settings.items())]
     return f"{name}[{','.join(parts)}]" if parts else name
 
 
 @dataclass(frozen=True)
 class Variant:
-    """A model and the settings that differ from its defaults."""
+    """A model and the settings that differ from its defaults. ``at_default`` names the others given."""
 
     spec: ModelSpec
     settings: Mapping[str, Any]
+    at_default: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)
 
     @classmethod
     def parse(cls, text: str, settings: Mapping[str, Any] | None = None) -> Self:
@@ -52,18 +60,21 @@ class Variant:
         name, written = parse_name(text)
         spec = find_model(name)
         hints = get_type_hints(type(spec.config), include_extras=True)
-        changed = {}
-        for key, value in {**(settings or {}), **written}.items():
+        given, changed = {**(settings or {}), **written}, {}
+        for key, value in given.items():
             if key not in hints:
                 raise unknown(f"setting of {name}", key, hints)
             try:
-                value = msgspec.convert(value, hints[key], strict=False)
-            except msgspec.ValidationError as error:
+                value = _convert(value, hints[key])
+            except ValueError as error:
                 raise AesbenchError(f"{name} cannot take {key}={value}: {error}.") from None
             if value != getattr(spec.config, key):
                 changed[key] = value
-        variant = cls(spec, changed)
-        variant.config()  # A config's own checks run now, not in a worker.
+        variant = cls(spec, changed, frozenset(given.keys() - changed.keys()))
+        try:
+            variant.config()  # A config's own checks run now, not in a worker.
+        except ValueError as error:
+            raise AesbenchError(f"{variant.name}: {error}") from None
         return variant
 
     @property
@@ -86,7 +97,29 @@ class Variant:
             for key, value in self.settings.items()
         )
 
+    def factory(self) -> Callable[[Any], Model]:
+        """The model's class, imported if need be."""
+        factory = self.spec.factory
+        return pkgutil.resolve_name(factory) if isinstance(factory, str) else factory
+
     def build(self, quick: bool = False) -> Model:
         """A new, unfitted model."""
-        factory = self.spec.factory
-        return (pkgutil.resolve_name(factory) if isinstance(factory, str) else factory)(self.config(quick))
+        return self.factory()(self.config(quick))
+
+
+def _convert(value: Any, hint: Any) -> Any:
+    """A value, or its spelling on the command line, as a setting of this type."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = msgspec.convert(value, hint, strict=False)
+            if isinstance(value, str):
+                return value
+    if isinstance(value, str):
+        with suppress(ValueError, SyntaxError):  # What Python reads and JSON does not: .5, None, 0.4,0.8
+            value = ast.literal_eval(value)
+    value = msgspec.convert(value, hint, strict=False)
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("Expected a finite number")
+    return value

@@ -2,31 +2,28 @@
 
 import dataclasses
 import math
-import platform
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache, cached_property
-from importlib.metadata import version
+from functools import cached_property
 
 import msgspec
 import numpy as np
 
 from aesbench.data.corpus import Corpus
-from aesbench.data.essays import Essays
 from aesbench.errors import AesbenchError, first_few
 from aesbench.evaluation.cells import score_cells
 from aesbench.files import digest
+from aesbench.models.contract import check_alone, checked_predictions, seeded_model
 from aesbench.models.registry import code_of
 from aesbench.models.spec import Model
 from aesbench.models.variant import Variant
 from aesbench.protocol.context import Context, dev_qwk
 from aesbench.protocol.splits import Target, splits_of, targets_of
+from aesbench.runs.machine import hardware, versions
 from aesbench.runs.record import Predictions, Record
 from aesbench.runs.selection import Selection
-
-_LIBRARIES = ("aesbench", "numpy", "torch", "numba", "scikit-learn", "nltk", "textblob", "transformers")
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +88,17 @@ class Job:
     target: Target
     seed: int
 
-    @property
+    def __str__(self) -> str:
+        return f"{self.experiment.variant.name}, target {self.target.name}, seed {self.seed}"
+
+    @cached_property
     def key(self) -> str:
         return digest(self.experiment.key, self.target.prompt_ids, self.seed)
+
+    @property
+    def address(self) -> tuple[str, str, str]:
+        """Where a store keeps this run: dataset, model and key."""
+        return self.experiment.corpus.name, self.experiment.variant.spec.name, self.key
 
     def execute(
         self, device: str = "cpu", on_progress: Callable[[float], None] = lambda share: None
@@ -120,12 +125,14 @@ class Job:
             def report(share: float, fold: int = fold) -> None:
                 on_progress((fold + share) / len(splits))
 
-            task, model = split.task, variant.build(selection.quick)
+            task, model = split.task, seeded_model(variant, self.seed, selection.quick)
             if missing := [trait for trait in traits if trait not in task.traits]:
                 raise AesbenchError(f"Too few source essays have a score for {first_few(missing)}.")
             context = Context(task, self.seed, device, experiment.code, report)
             model.fit(task, context)
             predicted = checked_predictions(model, split.test, task.traits)
+            if experiment.strict:
+                check_alone(model, split.test, predicted)
             normalised[split.rows] = predicted[:, [task.traits.index(trait) for trait in traits]]
             dev_scores.append(_dev_score(model, context))
             prefix = f"fold {fold + 1}: " if len(splits) > 1 else ""
@@ -159,8 +166,8 @@ class Job:
             curves=curves,
             notes=msgspec.to_builtins(notes, enc_hook=lambda array: array.tolist()),
             essays={"train": len(task.train), "dev": len(task.dev), "test": len(predictions.ids)},
-            versions=_versions(),
-            device=_hardware(device),
+            versions=versions(),
+            device=hardware(device),
             seconds=round(time.perf_counter() - started, 2),
             finished=datetime.now(UTC).isoformat(timespec="seconds"),
         )
@@ -177,40 +184,9 @@ class Job:
         return Predictions(corpus.ids[rows].tolist(), scores)
 
 
-def checked_predictions(model: Model, essays: Essays, traits: tuple[str, ...]) -> np.ndarray:
-    """A model's predictions, refused if they break the contract."""
-    predicted = np.asarray(model.predict(essays), float)
-    if predicted.shape != (len(essays), len(traits)):
-        raise AesbenchError(
-            f"predict returned shape {predicted.shape} for {len(essays)} essays and {len(traits)} traits."
-        )
-    if (bad := ~np.isfinite(predicted).all(axis=1)).any():
-        raise AesbenchError(f"predict returned NaN or infinity for essays {first_few(essays.ids[bad])}.")
-    if np.median(np.abs(predicted - 0.5).max(axis=1)) > 1:
-        bad = (np.abs(predicted - 0.5) > 1).any(axis=1)
-        raise AesbenchError(
-            f"predict must return scores normalised to 0..1, but is far outside that for essays "
-            f"{first_few(essays.ids[bad])}."
-        )
-    return predicted
-
-
 def _dev_score(model: Model, context: Context) -> float:
     """The best score on each of the model's dev curves, or that of the fitted model if it drew none."""
     if context.curves:
         return float(np.mean([np.nanmax(curve) for curve in context.curves.values()]))
     dev = context.task.dev
     return dev_qwk(dev, np.asarray(model.predict(dev), float)) if len(dev) else 0.0
-
-
-@cache
-def _versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
-
-
-def _hardware(device: str) -> str:
-    if device == "cpu":
-        return f"CPU ({platform.machine()})"
-    import torch
-
-    return torch.cuda.get_device_name(device)

@@ -43,6 +43,10 @@ class Store:
     def path(self, dataset: str, model: str, key: str) -> Path:
         return self.folder / _safe(dataset) / _safe(model) / f"{key}{SUFFIX}"
 
+    def lock(self, dataset: str, model: str, key: str) -> Path:
+        """The lock file of whoever is making this run."""
+        return self.path(dataset, model, key).with_name(f".{key}.lock")
+
     def add(self, record: Record, predictions: Predictions) -> None:
         content = gzip.compress(msgspec.json.Encoder().encode_lines([record, predictions]), mtime=0)
         write_atomically(self.path(record.dataset, record.model, record.key), content)

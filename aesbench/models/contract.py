@@ -1,0 +1,85 @@
+"""Calling a model so that it can be repeated, and holding its predictions to the contract."""
+
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from aesbench.data.essays import Essays
+from aesbench.errors import AesbenchError, first_few
+from aesbench.models.registry import source_of
+from aesbench.models.spec import Model
+from aesbench.models.variant import Variant
+
+TOLERANCE = 1e-4
+"""Normalised scores that differ by less are the same: sums round differently in batches of other shapes."""
+
+
+def import_model(variant: Variant) -> None:
+    """Import a model's code, and torch if it will import that later, so that seeds and limits reach them."""
+    variant.factory()
+    source = source_of(variant.spec.name)
+    if variant.spec.uses_gpu or (source and source.imports("torch")):
+        import_module("torch")
+
+
+def seeded_model(variant: Variant, seed: int, quick: bool = False) -> Model:
+    """A new model. Unless it promises to use none, the global random generators are seeded first."""
+    if not variant.spec.thread_safe:
+        import_model(variant)
+        random.seed(seed)
+        np.random.seed(seed)
+        if torch := sys.modules.get("torch"):
+            torch.manual_seed(seed)
+    return variant.build(quick)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Hold the libraries imported so far to one thread, since the order of a sum depends on the number."""
+    torch = sys.modules.get("torch")
+    before = torch.get_num_threads() if torch else 1
+    try:
+        with threadpool_limits(1):
+            if torch:
+                torch.set_num_threads(1)
+            yield
+    finally:
+        if torch:
+            torch.set_num_threads(before)
+
+
+def checked_predictions(model: Model, essays: Essays, traits: tuple[str, ...]) -> np.ndarray:
+    """A model's predictions, refused if they break the contract."""
+    predicted = np.array(model.predict(essays), float)
+    if predicted.shape != (len(essays), len(traits)):
+        raise AesbenchError(
+            f"predict returned shape {predicted.shape} for {len(essays)} essays and {len(traits)} traits. "
+            "Return a row for each essay and a column for each of task.traits."
+        )
+    if (bad := ~np.isfinite(predicted).all(axis=1)).any():
+        raise AesbenchError(f"predict returned NaN or infinity for essays {first_few(essays.ids[bad])}.")
+    if np.median(np.abs(predicted - 0.5).max(axis=1)) > 1:
+        bad = (np.abs(predicted - 0.5) > 1).any(axis=1)
+        raise AesbenchError(
+            f"predict must return scores normalised to 0..1, but is far outside that for essays "
+            f"{first_few(essays.ids[bad])}."
+        )
+    return predicted
+
+
+def check_alone(model: Model, essays: Essays, predicted: np.ndarray, sample: int = 3) -> None:
+    """Refuse strict predictions that change when an essay is scored alone. Tries short to long essays."""
+    by_length = np.argsort([len(text) for text in essays.texts], kind="stable")
+    for row in np.unique(by_length[np.linspace(0, len(essays) - 1, sample).astype(int)]):
+        alone = np.asarray(model.predict(essays.take(np.array([row]))), float)
+        gap = np.abs(alone.ravel() - predicted[row]).max()
+        if not gap <= TOLERANCE:
+            raise AesbenchError(
+                f"Essay {essays.ids[row]} scores differently alone than with its cohort (by {gap:.2g}). "
+                "When task.strict is true, predict may not use statistics of the essays that it is given."
+            )

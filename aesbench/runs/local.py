@@ -1,0 +1,58 @@
+"""Running jobs on this machine."""
+
+from collections.abc import Generator, Sequence
+
+from joblib import cpu_count
+
+from aesbench.data.essays import Essays
+from aesbench.models.contract import import_model, one_thread
+from aesbench.runs.job import Job
+from aesbench.runs.machine import cards_of
+from aesbench.runs.messages import Event, Failed
+from aesbench.runs.pool import RUNS_PER_CARD, Pool
+from aesbench.runs.worker import failure, make
+
+
+def prepare(jobs: Sequence[Job]) -> dict[str, Failed]:
+    """Let each variant fill its caches, once. Returns the failures by job, of those that could not."""
+    failed = {}
+    for experiment in dict.fromkeys(job.experiment for job in jobs):
+        corpus, variant = experiment.corpus, experiment.variant
+        try:
+            factory = variant.factory()
+            if isinstance(factory, type) and not hasattr(factory, "prepare"):
+                continue
+            if method := getattr(variant.build(experiment.selection.quick), "prepare", None):
+                method(
+                    Essays(corpus.ids.copy(), corpus.prompt_ids.copy(), corpus.texts.copy(), corpus.prompts)
+                )
+        except (Exception, SystemExit) as error:
+            failed |= {job.key: failure(job.key, error) for job in jobs if job.experiment is experiment}
+    return failed
+
+
+def cards_for(jobs: Sequence[Job], device: str) -> list[str]:
+    """The GPUs to use. Looking for them imports torch, so it waits for a model that can use one."""
+    return cards_of(device) if any(job.experiment.variant.spec.uses_gpu for job in jobs) else []
+
+
+def in_workers(jobs: Sequence[Job], cards: Sequence[str], count: int | None) -> Generator[Event, None, None]:
+    with Pool(jobs, cards, count or cpu_count(), count or RUNS_PER_CARD) as pool:
+        failed = prepare(jobs)
+        pool.drop(failed.__contains__)
+        yield from failed.values()
+        yield from pool.events()
+
+
+def in_this_process(jobs: Sequence[Job], cards: Sequence[str]) -> Generator[Event, None, None]:
+    """One job after another, where a debugger or a profiler can follow them."""
+    failed = prepare(jobs)
+    yield from failed.values()
+    for job in jobs:
+        if job.key not in failed:
+            import_model(job.experiment.variant)
+            with one_thread():
+                ending = make(job, cards[0] if cards else "cpu", lambda share: None)
+            yield ending
+            if isinstance(ending, Failed) and ending.fatal:
+                return

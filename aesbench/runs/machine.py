@@ -1,0 +1,51 @@
+"""The devices that runs can use, and what a record says of the machine."""
+
+import platform
+import re
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from aesbench.errors import AesbenchError, unknown
+
+_LIBRARIES = ("aesbench", "numpy", "torch", "numba", "scikit-learn", "nltk", "textblob", "transformers")
+
+
+def check_device(device: str) -> None:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+        raise unknown("device", device, ("auto", "cpu", "cuda", "cuda:0"))
+
+
+def cards_of(device: str) -> list[str]:
+    """The GPUs that ``auto``, ``cpu``, ``cuda`` or ``cuda:N`` stands for."""
+    check_device(device)
+    if device == "cpu":
+        return []
+    import torch
+
+    visible = [f"cuda:{index}" for index in range(torch.cuda.device_count() * torch.cuda.is_available())]
+    cards = [card for card in visible if device in ("auto", "cuda", card)]
+    if not cards and device != "auto":
+        raise AesbenchError(
+            f"There is no device {device}: torch {torch.__version__} sees {len(visible)} GPUs."
+        )
+    return cards
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+
+
+@cache
+def hardware(device: str) -> str:
+    """The make and model of a device."""
+    if device != "cpu":
+        import torch
+
+        return torch.cuda.get_device_name(device)
+    if (info := Path("/proc/cpuinfo")).exists() and (
+        name := re.search(r"model name\s*: (.+)", info.read_text())
+    ):
+        return name[1]
+    return f"CPU ({platform.processor() or platform.machine()})"

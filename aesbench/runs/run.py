@@ -1,0 +1,154 @@
+"""Training and scoring whatever the store does not have yet."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from aesbench.data.catalog import load_corpus
+from aesbench.errors import AesbenchError, first_few
+from aesbench.runs.job import Job
+from aesbench.runs.local import cards_for, in_this_process, in_workers
+from aesbench.runs.machine import check_device
+from aesbench.runs.messages import Done, Event, Failed, Notice, Progress
+from aesbench.runs.plan import check_support, plan, variants_of
+from aesbench.runs.progress import Display
+from aesbench.runs.record import Record
+from aesbench.runs.selection import DEFAULT_SEEDS, Selection
+from aesbench.runs.store import Store
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What ``run`` did.
+
+    Attributes:
+        records: The finished runs among those asked for, old and new.
+        new: How many of them were not in the store before.
+        chosen: For a sweep, the names of the rows chosen on dev: the ones to report.
+        failures: The reason for each run that failed.
+    """
+
+    records: list[Record] = field(repr=False)
+    new: int
+    chosen: list[str]
+    failures: dict[str, str]
+
+
+class RunsFailed(AesbenchError):
+    """Some runs failed. The others are in the store, and in ``outcome``."""
+
+    def __init__(self, message: str, outcome: Outcome) -> None:
+        super().__init__(message)
+        self.outcome = outcome
+
+
+def run(
+    models: str | Sequence[str],
+    selection: Selection = Selection(),
+    *,
+    seeds: Iterable[int] = DEFAULT_SEEDS,
+    settings: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    device: str = "auto",
+    jobs: int | None = None,
+    progress: bool = True,
+) -> Outcome:
+    """Run models on each target with each seed, and store the results. Runs already stored are not repeated.
+
+    Args:
+        models: Names, each ``NAME`` or ``NAME[key=value,...]``.
+        settings: Settings for all the models.
+        sweep: For each setting, the values to try. Every combination is run.
+        device: ``auto``, ``cpu``, ``cuda`` for all visible cards, or ``cuda:N``.
+        jobs: Runs at once: by default one for each core, and 16 on each card. With 0 they run one by one in
+            this process, for a debugger.
+        progress: Show progress on standard error.
+
+    Raises:
+        RunsFailed: Some runs failed. It is raised after all the others have finished.
+    """
+    check_device(device)
+    if jobs is not None and jobs < 0:
+        raise AesbenchError("The number of jobs cannot be negative.")
+    names = [models] if isinstance(models, str) else list(models)
+    variants, chosen = variants_of(names, settings or {}, sweep or {})
+    for variant in variants:
+        check_support(variant, selection)
+    if selection.track == "anchored":
+        log.info("The anchored track calibrates the standard track's predictions, so those are the runs.")
+        selection = replace(selection, track="standard")
+    planned = plan(variants, load_corpus(selection.dataset), selection, seeds)
+
+    store = Store.local()
+    records = {job.key: record for job in planned if (record := store.find(*job.address))}
+    missing = [job for job in planned if job.key not in records]
+    kinds = [("synthetic", planned[0].experiment.corpus.synthetic), ("quick", selection.quick)]
+    labels = ", ".join([selection.protocol, selection.track, *(kind for kind, holds in kinds if holds)])
+    log.info(
+        "%s (%s): %d to run, %d already in %s.",
+        selection.dataset,
+        labels,
+        len(missing),
+        len(records),
+        store.folder,
+    )
+    failures: dict[str, str] = {}
+    if missing:
+        cards = cards_for(missing, device)
+        events = in_this_process(missing, cards) if jobs == 0 else in_workers(missing, cards, jobs)
+        made, failures = _follow(missing, events, Display(missing, progress))
+        records |= made
+
+    finished = [records[job.key] for job in planned if job.key in records]
+    _report_collapses(finished)
+    outcome = Outcome(finished, len(finished) - len(planned) + len(missing), chosen, failures)
+    if lacking := len(planned) - len(finished):
+        reasons = first_few(dict.fromkeys(failures.values()), 1)
+        raise RunsFailed(f"{lacking} of {len(planned)} runs did not finish. {reasons}", outcome)
+    return outcome
+
+
+def _follow(
+    jobs: Sequence[Job], events: Generator[Event, None, None], display: Display
+) -> tuple[dict[str, Record], dict[str, str]]:
+    """Show events as they come, each notice once. Returns the new records and the failures."""
+    store, by_key = Store.local(), {job.key: job for job in jobs}
+    records, failures, said = {}, {}, set()
+    with display, closing(events):
+        for event in events:
+            if isinstance(event, Notice):
+                if event.text not in said:
+                    log.log(event.level, "%s", event.text)
+                said.add(event.text)
+            elif isinstance(event, Progress):
+                display.advance(by_key[event.key], event.share)
+            elif isinstance(event, Done | Failed):
+                job = by_key[event.key]
+                if record := store.find(*job.address):
+                    records[job.key] = record
+                    display.end(job, f"done in {record.seconds:.1f} s")
+                    continue
+                failed = event if isinstance(event, Failed) else Failed(job.key, "Its file has disappeared.")
+                failures[str(job)] = failed.reason
+                if failed.reason not in said:
+                    log.error("%s failed: %s", job, f"\n{failed.trace}" if failed.trace else failed.reason)
+                said.add(failed.reason)
+                display.end(job, "failed")
+    return records, failures
+
+
+def _report_collapses(records: Sequence[Record]) -> None:
+    collapsed: dict[str, dict[str, None]] = defaultdict(dict)
+    for record in records:
+        for trait, cell in record.cells.items():
+            if cell.collapsed:
+                collapsed[record.variant][f"{trait} of target {record.target}"] = None
+    for name, cells in collapsed.items():
+        log.warning(
+            "%s collapsed to one score for every essay, so QWK is 0, on %s.", name, first_few(cells, 3)
+        )
