@@ -42,6 +42,10 @@ class PretrainedEncoder(nn.Module):
         except (OSError, ValueError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise AesbenchError(f"Could not load the encoder '{source}': {cause}") from None
+        if hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+            for layer in self.model.modules():
+                if type(layer) is nn.Linear:
+                    layer.__class__ = _OneDnnLinear
         self.eval()
 
     @property
@@ -86,6 +90,15 @@ class PretrainedEncoder(nn.Module):
     def _states(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         model = self.model.get_encoder() if self.model.config.is_encoder_decoder else self.model
         return model(input_ids=ids, attention_mask=mask).last_hidden_state
+
+
+class _OneDnnLinear(nn.Linear):
+    """Does CPU inference with oneDNN, which is twice as fast as torch's default, MKL, on AMD processors."""
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        if input.is_cpu and not torch.is_grad_enabled():
+            return torch.ops.mkldnn._linear_pointwise(input, self.weight, self.bias, "none", [], "")
+        return super().forward(input)
 
 
 def _batches(lengths: list[int], tokens: int) -> Iterator[slice]:

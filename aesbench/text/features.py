@@ -118,7 +118,8 @@ def _syntax(sentences: Sentences, tags: Sentences) -> dict[str, float]:
     is 1, plus the prepositions, subordinators and wh-words since the last punctuation mark or conjunction.
     """
     clause_lengths: list[int] = []
-    clause_counts, deepest, depths = [], [], []
+    depths: list[int] = []
+    clause_counts, deepest = [], []
     for tokens, names in zip(sentences, tags, strict=True):
         first_clause, first_depth = len(clause_lengths), len(depths)
         depth, in_clause, after_noun = 1, False, False

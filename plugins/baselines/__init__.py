@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from aesbench import AesbenchError, ModelSpec, hookimpl
+from aesbench import ModelSpec, hookimpl
+from aesbench.nn import Positive
+from aesbench.text import Tagger
 
 
 @dataclass(frozen=True)
@@ -17,12 +19,8 @@ class ConstantConfig:
 class RidgeConfig:
     """``alpha`` is the penalty. If it is not set, it is chosen by leaving source prompts out."""
 
-    alpha: float | None = None
-    tagger: Literal["lexicon", "nltk"] = "lexicon"
-
-    def __post_init__(self) -> None:
-        if self.alpha is not None and not 0 < self.alpha < float("inf"):
-            raise AesbenchError(f"alpha must be above 0, not {self.alpha:g}.")
+    alpha: Positive | None = None
+    tagger: Tagger = "lexicon"
 
 
 @hookimpl

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from aesbench import AesbenchError, Model, ModelSpec, hookimpl
+from aesbench import Model, ModelSpec, hookimpl
+from aesbench.nn import Count, Positive
 
 
 @dataclass(frozen=True)
@@ -11,15 +12,10 @@ class TransformerConfig:
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     fine_tune: bool = False
-    epochs: int = 4
-    batch_size: int = 16
-    learning_rate: float = 3e-5
-    head_learning_rate: float = 1e-3
-
-    def __post_init__(self) -> None:
-        for name in ("epochs", "batch_size", "learning_rate", "head_learning_rate"):
-            if not getattr(self, name) > 0:
-                raise AesbenchError(f"{name} must be above 0, not {getattr(self, name)}.")
+    epochs: Count = 4
+    batch_size: Count = 16
+    learning_rate: Positive = 3e-5
+    head_learning_rate: Positive = 1e-3
 
 
 def _build(config: TransformerConfig) -> Model:

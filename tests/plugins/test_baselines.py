@@ -141,5 +141,5 @@ def test_a_strict_score_depends_on_that_essay_alone(name):
 
 
 def test_a_penalty_must_be_positive():
-    with pytest.raises(AesbenchError, match="alpha must be above 0"):
+    with pytest.raises(AesbenchError, match="cannot take alpha=-1"):
         build("ridge[alpha=-1]")
