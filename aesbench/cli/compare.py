@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from aesbench.cli import options
+from aesbench.cli.plugins import PluginOption
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ def compare(
     traits: options.TraitsOption = "all",
     quick: options.QuickOption = False,
     anchors: AnchorsOption = 10,
+    plugin: PluginOption = None,
     data_dir: options.DataDir = None,
     cache_dir: options.CacheDir = None,
     results_dir: options.ResultsDir = None,

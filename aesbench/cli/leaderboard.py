@@ -8,6 +8,7 @@ import typer
 
 from aesbench.cli import options
 from aesbench.cli.compare import AnchorsOption, FormatOption, MetricOption, metric_names
+from aesbench.cli.plugins import PluginOption
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ def leaderboard(
     traits: options.TraitsOption = "all",
     quick: options.QuickOption = False,
     anchors: AnchorsOption = 10,
+    plugin: PluginOption = None,
     data_dir: options.DataDir = None,
     cache_dir: options.CacheDir = None,
     results_dir: options.ResultsDir = None,

@@ -61,7 +61,7 @@ class Anchored(msgspec.Struct, dict=True):
         return summary
 
     def encode(self) -> bytes:
-        return gzip.compress(msgspec.json.encode(self, order="deterministic"), mtime=0)
+        return gzip.compress(msgspec.json.encode(self), mtime=0)
 
     def covers(self, rows: Iterable[Row]) -> bool:
         return all(_id(row, target) in self.kappas for row in rows for target in row.runs)

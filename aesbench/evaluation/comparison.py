@@ -1,6 +1,5 @@
 """Comparing rows on the cells that all of them have."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -69,13 +68,11 @@ def compare(
             QWK across prompts.
         anchors: The number of scored essays on the anchored track.
     """
-    names = list(dict.fromkeys([models] if isinstance(models, str) else models))
-    if len(names) < 1 + ttest:
-        raise AesbenchError(
-            "A t-test needs at least two different rows." if ttest else "Name a model to show."
-        )
     results = Results(selection)
-    return compare_rows([results.find(name) for name in names], results, ttest, metrics, anchors)
+    rows = results.find_all(models)
+    if ttest and len(rows) < 2:
+        raise AesbenchError("A t-test needs at least two rows.")
+    return compare_rows(rows, results, ttest, metrics, anchors)
 
 
 def compare_rows(
@@ -86,7 +83,7 @@ def compare_rows(
     anchors: int,
 ) -> Comparison:
     selection, table = results.selection, published_table(results.selection)
-    metrics, rows = chosen_metrics(metric_names, selection), _told_apart(rows)
+    metrics = chosen_metrics(metric_names, selection)
     measured = [row for row in rows if isinstance(row, Row)]
     check_one_corpus(measured)
     asked, grid = _grids(rows, table, selection)
@@ -137,19 +134,6 @@ def compare_rows(
             notes.append("There is no t-test, since the paper gives no figures by prompt.")
     synthetic = any(row.first.synthetic for row in measured)
     return Comparison(title(selection, k, synthetic), selection, metrics, grid, entries, tests, notes)
-
-
-def _told_apart(rows: Sequence[Row | PublishedRow]) -> list[Row | PublishedRow]:
-    """The rows, with the source added to any name that two measured ones share."""
-    seen = Counter((row.name, row.source if isinstance(row, Row) else "paper") for row in rows)
-    if twice := [name for (name, _), count in seen.items() if count > 1]:
-        raise AesbenchError(f"Two of the names stand for the same row, {twice[0]}.")
-    return [
-        replace(row, name=f"{row.name}@{row.source}")
-        if isinstance(row, Row) and seen[row.name, "local"] and seen[row.name, "shipped"]
-        else row
-        for row in rows
-    ]
 
 
 def _grids(

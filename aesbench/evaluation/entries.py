@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from aesbench.errors import AesbenchError, first_few, unknown
+from aesbench.evaluation.currency import installed_spec
 from aesbench.evaluation.published import Grid, PublishedRow, PublishedTable
 from aesbench.evaluation.row import Row, Source
 from aesbench.evaluation.summary import METRICS, Cells, Key, Scores, is_pooled, published_scores, summarise
@@ -22,6 +23,7 @@ class Entry:
         experiments: The ids of the experiments behind it: one, unless it is a sweep's row.
         settings: Those that differ from the model's defaults.
         tuned_for: The metric that its ``metric`` setting names, if it has one.
+        unchecked: Its plugin is not loaded, so its code may have changed since it was run.
         uses: The word vectors, encoders and other outside inputs that it read.
         seconds: The mean time of one run, by hardware.
         chosen: For a sweep's row, the variant that source dev scores chose for each target.
@@ -41,6 +43,7 @@ class Entry:
     tuned_for: str = ""
     shortened: bool = False
     self_declared: bool = False
+    unchecked: bool = False
     uses: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
     chosen: dict[str, str] = field(default_factory=dict)
@@ -114,6 +117,7 @@ def measured_entry(row: Row, cells: Cells, grid: Grid, metrics: Sequence[str], s
         tuned_for=str(first.config["metric"]) if first.config.get("metric") in METRICS else "",
         shortened=row.shortened,
         self_declared=first.self_declared,
+        unchecked=row.source == "local" and not first.self_declared and installed_spec(first) is None,
         uses=_uses(runs),
         seconds={device: fmean(times) for device, times in sorted(timed.items())},
         chosen={target: name for target, name in row.chosen.items() if target in grid},

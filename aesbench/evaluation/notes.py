@@ -37,7 +37,7 @@ def method_notes(selection: Selection, metrics: Sequence[str], anchors: int | No
         if any(is_pooled(metric, selection.protocol) for metric in metrics):
             notes.append(
                 "S1, S2, S3 and PC pool all prompts' essays, as Persing and Ng do, so PC also rewards telling "
-                "prompts apart. QWK is the mean over prompts."
+                "prompts apart. QWK is the mean over prompts. Tests pair the prompts' own figures."
             )
         else:
             notes.append("Each prompt is scored on its own scale, and prompts are averaged, not pooled.")
@@ -60,20 +60,27 @@ def entry_notes(entries: Sequence[Entry]) -> list[str]:
         notes.append(
             f"Predicted by outside systems, so the track is self-declared: {first_few(declared, 25)}."
         )
+    if unchecked := [entry.label for entry in entries if entry.unchecked]:
+        notes.append(
+            f"Not checked for edits since they were run, as their plugin is not loaded: {first_few(unchecked, 25)}."
+        )
     for entry in entries:
         if entry.chosen:
-            choices = "; ".join(f"{target}: {name}" for target, name in entry.chosen.items())
+            choices = "; ".join(
+                f"{name} for {', '.join(target for target in entry.chosen if entry.chosen[target] == name)}"
+                for name in dict.fromkeys(entry.chosen.values())
+            )
             notes.append(
-                f"{entry.label} is the row to report for its sweep, since it chooses on dev scores and never on "
-                f"the target's. It chose, for {choices}."
+                f"{entry.label} is the row to report for its sweep, since it chooses on dev scores and never "
+                f"on the target's. It chose {choices}."
             )
         if entry.collapsed:
             notes.append(
-                f"{entry.label} collapsed on {first_few(entry.collapsed, 12)}: for some trait it gave every essay "
+                f"{entry.label} collapsed on target {first_few(entry.collapsed, 12)}: for some trait it gave every essay "
                 "one score, which counts as QWK 0."
             )
     undefined = {
-        f"{metric.upper()} of {trait} on {target}": None
+        f"{metric.upper()} of {trait} on target {target}" + f" for {entry.label}" * (metric == "pc"): None
         for entry in entries
         for metric, scores in entry.scores.items()
         for target, figures in scores.cells.items()
@@ -82,7 +89,7 @@ def entry_notes(entries: Sequence[Entry]) -> list[str]:
     }
     if undefined:
         notes.append(
-            f"Undefined, since the scores do not vary: {first_few(undefined, 12)}. A mean marked † leaves out "
+            f"Undefined, since the scores do not vary: {first_few(undefined, 8)}. A mean marked † leaves out "
             "such cells."
         )
     return notes

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -45,7 +45,7 @@ def find_row(name: str, selection: Selection = Selection()) -> Row:
     return row
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Results:
     """The rows that there are for a selection.
 
@@ -56,6 +56,15 @@ class Results:
 
     selection: Selection
     folder: Path | None = None
+
+    def __post_init__(self) -> None:
+        """As in ``run``, a small prompt's id stands for the group of prompts that it is tested in."""
+        if targets := self.selection.targets:
+            same = [row.first for row in self.stored if row.first.protocol == self.selection.protocol]
+            names = {name for record in same for name in record.targets}
+            group_of = {id_: name for name in sorted(names) for id_ in name.split("+") if id_ not in names}
+            resolved = tuple(group_of.get(target, target) for target in targets)
+            self.selection = replace(self.selection, targets=resolved)
 
     @cached_property
     def corpus(self) -> Corpus | None:
@@ -114,6 +123,21 @@ class Results:
             return local
         return [row for row in shipped if not targets or targets & set(row.runs)] or local
 
+    def find_all(self, references: str | Sequence[str]) -> list[Row | PublishedRow]:
+        """The rows that the names stand for, with the source added to a name that two of them share."""
+        rows = [self.find(name) for name in ([references] if isinstance(references, str) else references)]
+        if not rows:
+            raise AesbenchError("Name at least one model.")
+        seen = Counter((row.name, row.source if isinstance(row, Row) else "paper") for row in rows)
+        if twice := [key for key, count in seen.items() if count > 1]:
+            raise AesbenchError(f"Two of the names stand for the same row, {'@'.join(twice[0])}.")
+        return [
+            replace(row, name=f"{row.name}@{row.source}")
+            if isinstance(row, Row) and seen[row.name, "local"] and seen[row.name, "shipped"]
+            else row
+            for row in rows
+        ]
+
     def find(self, reference: str) -> Row | PublishedRow:
         """The one row that a name stands for."""
         text, source = self._split(reference)
@@ -140,7 +164,7 @@ class Results:
             choices = first_few(with_id(row).name for row in rows)
             raise AesbenchError(
                 f"{name} was run with several versions of its code, inputs or corpus, and nothing here tells "
-                f"which is current. Name one: {choices}."
+                f"which is current. Load its plugin with --plugin, or name one: {choices}."
             )
         return rows[0]
 

@@ -47,7 +47,7 @@ def board_blocks(board: Board) -> list[Block]:
     return blocks
 
 
-def ranking_table(board: Board, caption: str = "All prompts") -> Table:
+def ranking_table(board: Board) -> Table:
     columns: Columns = {
         "Rank": lambda entry: str(board.ranks.get(entry.name, ABSENT)),
         "Model": label,
@@ -61,6 +61,9 @@ def ranking_table(board: Board, caption: str = "All prompts") -> Table:
         "Target access": lambda entry: entry.target_access,
         "Time per run": time_text,
     }
+    caption = (
+        f"All prompts, ranked by {board.metrics[0].upper()}" if board.ranks else "All prompts, not ranked"
+    )
     return table_of(caption, board.rows, columns, labels=2)
 
 
@@ -70,9 +73,9 @@ def _models(board: Board) -> list[Block]:
     blocks: list[Block] = [ranking_table(board)]
     if board.tests:
         blocks.append(
-            f"Beats gives the ranks of the rows that a row is significantly better than: a two-sided t-test paired "
-            f"by prompt, at {ALPHA} after Holm's correction over all {len(board.tests) // len(board.metrics)} pairs. "
-            "A test of two rows alone, with aesbench compare, needs no correction and so finds more."
+            "Beats gives the ranks of the rows that a row is significantly better than: a two-sided t-test "
+            f"paired by prompt, at {ALPHA} after Holm's correction over all pairs. Two rows alone, in "
+            "aesbench compare, need no correction, so that test can find more."
         )
     for metric in board.metrics:
         single = len(board.metrics) == 1

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple, fields
 from typing import TYPE_CHECKING
 
+from aesbench.data.delimited import render_csv
 from aesbench.evaluation.entries import Entry
 from aesbench.evaluation.pairs import PairedTest
 from aesbench.evaluation.significance import ALPHA
 from aesbench.evaluation.summary import Figure, Scores
-from aesbench.reporting.document import Block, Bullets, Commands, Heading, Table, render_csv
+from aesbench.reporting.document import Block, Bullets, Commands, Heading, Table
 from aesbench.reporting.tables import (
     ABSENT,
     label,

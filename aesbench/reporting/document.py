@@ -1,7 +1,5 @@
 """Documents as blocks of plain text, and the formats that they are written in. Text stays text in each."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -165,13 +163,3 @@ def latex(blocks: Iterable[Block]) -> str:
             case str() if block:
                 parts.append(escape_latex(block))
     return "\n\n".join(parts) + "\n"
-
-
-def render_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """CSV in which no text can be taken for a formula: such text gets a leading apostrophe."""
-    content = io.StringIO()
-    csv.writer(content, lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in row]
-        for row in (header, *rows)
-    )
-    return content.getvalue()

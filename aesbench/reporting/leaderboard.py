@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aesbench.data.catalog import load_corpus
+from aesbench.data.delimited import render_csv
 from aesbench.errors import AesbenchError, first_few
 from aesbench.evaluation.anchored import DEFAULT_ANCHORS
 from aesbench.evaluation.boards import Board, build_board
@@ -13,7 +14,7 @@ from aesbench.evaluation.published import published_table
 from aesbench.evaluation.row import run_command
 from aesbench.evaluation.rows import Results, grouped
 from aesbench.reporting.boards import board_blocks
-from aesbench.reporting.document import Block, Rendered, render_csv
+from aesbench.reporting.document import Block, Rendered
 from aesbench.runs.selection import Selection
 
 log = logging.getLogger(__name__)

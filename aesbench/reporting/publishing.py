@@ -45,7 +45,7 @@ def publish(
         (row, record)
         for row in rows
         for record in row.records
-        if record.target in (selection.targets or [record.target])
+        if record.target in (results.selection.targets or [record.target])
         and (record.key not in published or published[record.key].cells != record.cells)
     ]
     superseded = [row for row in there if any(_supersedes(ours, row) for ours, _ in new)]

@@ -24,6 +24,10 @@ def figure_text(figure: Figure | None) -> str:
     return number(figure.value) + spread + "†" * figure.partial
 
 
+def target_name(name: str) -> str:
+    return f"P{name}" if name.isdigit() else name
+
+
 def label(entry: Entry) -> str:
     return entry.label + " (shortened)" * entry.shortened + " (self-declared)" * entry.self_declared
 
@@ -78,7 +82,7 @@ def margin_tables(
         ]
         header = [
             "Model",
-            *(f"P{name}" if name.isdigit() else name for name in names),
+            *(target_name(name) for name in names),
             *[total] * any(averages),
         ]
         tables.append(Table(f"{metric.upper()} by {unit}{suffix}", [*header, *tail.header[1:]], rows))
@@ -86,10 +90,16 @@ def margin_tables(
 
 
 def time_text(entry: Entry) -> str:
-    return "; ".join(
-        f"{seconds / 60:.1f} min on {device}" if seconds >= 90 else f"{seconds:.1f} s on {device}"
-        for device, seconds in entry.seconds.items()
-    )
+    def duration(seconds: float) -> str:
+        return (
+            f"{seconds / 60:.1f} min"
+            if seconds >= 90
+            else f"{seconds:.1f} s"
+            if seconds >= 0.1
+            else "under 0.1 s"
+        )
+
+    return "; ".join(f"{duration(seconds)} on {device}" for device, seconds in entry.seconds.items())
 
 
 def sources_table(caption: str, entries: Sequence[Entry]) -> Table:
