@@ -1,6 +1,8 @@
 import os
+import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -32,3 +34,17 @@ def real_data():
     if not folder:
         pytest.skip("set AESBENCH_TEST_DATA to a folder of real corpora")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def offline_settings(tmp_path_factory):
+    """For a model's name, the settings that replace its download: seeded vectors for the demo's words."""
+    words = sorted(
+        {word for text in aesbench.load_corpus("demo").texts for word in re.findall("[a-z]+", text.lower())}
+    )
+    vectors = np.random.RandomState(0).normal(0, 0.4, (len(words), 50)).round(3)
+    path = tmp_path_factory.mktemp("vectors") / "vectors.txt"
+    path.write_text(
+        "".join(f"{word} {' '.join(map(str, row))}\n" for word, row in zip(words, vectors, strict=True))
+    )
+    return lambda name: {"vectors": str(path)} if name in ("hi-att", "aes-aug") else {}

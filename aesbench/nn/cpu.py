@@ -7,8 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-import numpy as np
-from numpy import float32, ndarray
+from numpy import float32, ndarray, uint64
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -27,7 +26,8 @@ def blocks(count: int) -> range:
 
 @inlined
 def lanes(count: int) -> range:
-    return range(count)
+    """The indices are unsigned: the check for negative ones would turn vector loads into gathers."""
+    return range(uint64(count))
 
 
 @inlined
@@ -69,11 +69,11 @@ def add_vector_matrix(vector: ndarray, matrix: ndarray, out: ndarray) -> None:
     """``out += vector @ matrix``, four rows at a time to save on stores."""
     rest = len(vector) % 4
     for k in range(rest):
-        for j in range(len(out)):
+        for j in lanes(len(out)):
             out[j] += vector[k] * matrix[k, j]
     for k in range(rest, len(vector), 4):
         a, b, c, d = vector[k], vector[k + 1], vector[k + 2], vector[k + 3]
-        for j in range(len(out)):
+        for j in lanes(len(out)):
             out[j] += a * matrix[k, j] + b * matrix[k + 1, j] + c * matrix[k + 2, j] + d * matrix[k + 3, j]
 
 
@@ -81,7 +81,7 @@ def add_vector_matrix(vector: ndarray, matrix: ndarray, out: ndarray) -> None:
 def add_matrix_vector(matrix: ndarray, vector: ndarray, out: ndarray) -> None:
     """``out += matrix @ vector``."""
     for k in range(len(out)):
-        dot = np.float32(0)
-        for j in range(len(vector)):
+        dot = float32(0)
+        for j in lanes(len(vector)):
             dot += matrix[k, j] * vector[j]
         out[k] += dot

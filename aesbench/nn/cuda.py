@@ -9,11 +9,11 @@ from typing import Any
 
 import torch
 from numba import cuda
-from numpy import float32, ndarray
+from numpy import float32, ndarray, uint64
 
 from aesbench.nn import kernels
 
-WARP = 32
+WARP, MAX_THREADS, REGISTERS = 32, 512, 65536
 device = cuda.jit(device=True)
 # A batch fills a small part of a card on purpose: other runs use the rest.
 warnings.filterwarnings("ignore", message=".*Grid size .* will likely result in GPU under-utilization")
@@ -26,7 +26,7 @@ def blocks(count: int) -> range:
 
 @device
 def lanes(count: int) -> range:
-    return range(cuda.threadIdx.x, count, cuda.blockDim.x)
+    return range(uint64(cuda.threadIdx.x), uint64(count), uint64(cuda.blockDim.x))
 
 
 @device
@@ -64,22 +64,26 @@ def tanh(x: float32) -> float:
 
 
 @device
+def _dot(a: ndarray, b: ndarray, start: int, step: int) -> float32:
+    """A ``while`` loop, because it compiles to a third of the instructions that ``range`` takes."""
+    dot, k = float32(0), uint64(start)
+    while k < uint64(len(a)):
+        dot += a[k] * b[k]
+        k += uint64(step)
+    return dot
+
+
+@device
 def add_vector_matrix(vector: ndarray, matrix: ndarray, out: ndarray) -> None:
     for j in lanes(len(out)):
-        dot = float32(0)
-        for k in range(len(vector)):
-            dot += vector[k] * matrix[k, j]
-        out[j] += dot
+        out[j] += _dot(vector, matrix[:, j], 0, 1)
 
 
 @device
 def add_matrix_vector(matrix: ndarray, vector: ndarray, out: ndarray) -> None:
     lane = cuda.threadIdx.x % WARP
     for k in range(cuda.threadIdx.x // WARP, len(out), cuda.blockDim.x // WARP):
-        dot = float32(0)
-        for j in range(lane, len(vector), WARP):
-            dot += matrix[k, j] * vector[j]
-        dot = _warp_total(dot)
+        dot = _warp_total(_dot(vector, matrix[k], lane, WARP))
         if lane == 0:
             out[k] += dot
 
@@ -92,7 +96,8 @@ def _kernels() -> dict[str, Any]:
         if source := getattr(value, "py_func", None):
             if source.__module__ == kernels.__name__:
                 twin = FunctionType(source.__code__, names)
-                names[name] = cuda.jit(twin, device=name.startswith("_"), fastmath=False)
+                kernel = cuda.jit(max_registers=REGISTERS // MAX_THREADS)
+                names[name] = device(twin) if name.startswith("_") else kernel(twin)
             else:
                 names[name] = globals()[name]
     return names
@@ -101,10 +106,14 @@ def _kernels() -> dict[str, Any]:
 def launch(kernel: Callable[..., None], count: int, width: int, *tensors: torch.Tensor) -> None:
     """Queue a kernel on torch's current stream, with ``count`` blocks of about ``width`` lanes."""
     card = tensors[0].device
-    threads = min(512, WARP * math.ceil(width / WARP))
-    with cuda.gpus[card.index]:
-        stream = cuda.external_stream(torch.cuda.current_stream(card).cuda_stream)
-        arrays = [
-            cuda.from_cuda_array_interface(each.__cuda_array_interface__, sync=False) for each in tensors
-        ]
-        _kernels()[kernel.__name__][max(count, 1), threads, stream](*arrays)
+    threads = min(MAX_THREADS, WARP * math.ceil(width / WARP))
+    with torch.cuda.device(card):
+        cuda.current_context(card.index)
+        stream = cuda.external_stream(torch.cuda.current_stream().cuda_stream)
+        arrays = [cuda.from_cuda_array_interface(each.__cuda_array_interface__, sync=False) for each in tensors]
+        _kernels()[kernel.__name__][count, threads, stream](*arrays)
+
+
+def check() -> None:
+    """Raise an error if kernels cannot be compiled here."""
+    cuda.compile_ptx_for_current_device(lambda: None, ())

@@ -6,7 +6,7 @@ layer with different weights. ``d_x`` is the gradient of ``x``. Results and grad
 
 import math
 
-from numpy import float32, ndarray
+from numpy import float32, int64, ndarray
 
 from aesbench.nn.cpu import (
     add,
@@ -75,7 +75,7 @@ def histogram_forward(
         for t in range(len(tags)):
             weight = float32(math.exp(logits[s, t] - norm))
             for offset in lanes(5):
-                histogram[s, _row(tags, t, offset, len(keys))] += weight
+                histogram[s, _row(tags, t, int64(offset), len(keys))] += weight
 
 
 @compiled

@@ -35,11 +35,13 @@ def _has_kernels(device_type: str) -> bool:
     if device_type != "cuda":
         return device_type == "cpu"
     try:
-        from numba_cuda import __version__  # noqa: F401
+        import numba_cuda  # noqa: F401
 
-        from aesbench.nn import cuda  # noqa: F401
-    except ImportError:
+        from aesbench.nn import cuda
+
+        cuda.check()
+    except Exception as error:
         extra = f"cuda{str(torch.version.cuda).partition('.')[0]}"
-        log.warning("Training on the GPU is many times faster with aesbench's '%s' extra installed.", extra)
+        log.warning("GPU training is many times faster with aesbench's '%s' extra (%s).", extra, error)
         return False
     return True

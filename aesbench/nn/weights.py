@@ -14,7 +14,8 @@ class Weights:
     """
 
     def __init__(self, module: nn.Module) -> None:
-        self.parameters = list(module.parameters())
+        # Those that fill whole cache lines come first, so that they start on one too.
+        self.parameters = sorted(module.parameters(), key=lambda parameter: parameter.numel() % 16 > 0)
         self.vector = parameters_to_vector(self.parameters).detach()
         vector_to_parameters(self.vector, self.parameters)
 

@@ -69,7 +69,7 @@ def second_order(general: Learner, alpha: float, total: Tensor) -> Passes:
 
     def adapt(support: Batch) -> None:
         loss = masked_mse(network(support), support.scores)
-        gradients = torch.autograd.grad(loss, weights.parameters, create_graph=True)
+        gradients = torch.autograd.grad(loss, list(network.parameters()), create_graph=True)
         for (name, weight), gradient in zip(network.named_parameters(), gradients, strict=True):
             adapted[name] = weight - alpha * gradient
 
