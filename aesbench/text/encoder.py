@@ -42,6 +42,8 @@ class PretrainedEncoder(nn.Module):
         except (OSError, ValueError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise AesbenchError(f"Could not load the encoder '{source}': {cause}") from None
+        if self.tokenizer.vocab_size <= len(self.tokenizer.all_special_ids):  # It would know no word.
+            raise AesbenchError(f"The encoder '{source}' has no tokeniser. Save its tokeniser beside it.")
         if hasattr(torch.ops.mkldnn, "_linear_pointwise"):
             for layer in self.model.modules():
                 if type(layer) is nn.Linear:

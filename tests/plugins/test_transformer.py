@@ -95,8 +95,11 @@ def test_cached_vectors_and_embeddings_need_no_encoder(encoder, tmp_path, monkey
         assert np.array_equal(embed(["two"], copy)[0], embeddings[1])
 
 
-def test_a_folder_without_an_encoder_is_named(tmp_path):
+def test_an_incomplete_folder_is_refused(encoder, tmp_path):
     with pytest.raises(AesbenchError, match="Could not load the encoder"):
+        embed(["text"], tmp_path)
+    BertModel.from_pretrained(encoder).save_pretrained(tmp_path)
+    with pytest.raises(AesbenchError, match="has no tokeniser"):
         embed(["text"], tmp_path)
 
 
