@@ -1,0 +1,114 @@
+"""Training and prediction time per essay, against each model's padded baseline in the same run."""
+
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from threading import Barrier
+
+import numpy as np
+import torch
+from padded import Padded, pad_essays
+
+import aesbench
+from aesbench.models.variant import Variant
+from aesbench.nn import Predictor, Weights, masked_mse, own_stream
+from aesbench.protocol.splits import splits_of, targets_of
+
+# The label, the model, its baseline's shape, and whether it has one network for each trait
+FAMILIES = [
+    ("PLAES, PMAES", "plaes-no-pg-la", "multi", False),
+    ("PAES", "paes", "single", True),
+    ("CTS", "cts", "private", False),
+    ("Hi att", "hi-att", "single", True),
+    ("AES aug", "aes-aug", "flat", False),
+]
+
+
+def seconds(work, device, repeats=3):
+    """The median time of ``work`` after a warm-up."""
+    times = []
+    for _ in range(repeats + 1):
+        started = time.perf_counter()
+        work()
+        if device != "cpu":
+            torch.cuda.current_stream().synchronize()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times[1:])
+
+
+def sample_task(corpus, essays, stretch, per_trait):
+    """Training essays of the first fold, the longest among them, each repeated ``stretch`` times."""
+    task = next(splits_of(corpus, targets_of(corpus)[0], traits=["overall"] if per_trait else [])).task
+    analysis = aesbench.text.analyse(task.source.texts)
+    longest = [np.diff(analysis.essay_offsets).argmax(), np.diff(analysis.sentence_offsets[analysis.essay_offsets]).argmax()]
+    train = task.source.take(np.r_[np.random.default_rng(0).permutation(len(task.source))[: essays - 2], longest])
+    train = replace(train, texts=np.array([" ".join([text] * stretch) for text in train.texts], object))
+    return replace(task, train=train, dev=train.take(slice(1)))
+
+
+def time_packed(name, task, device, ready=lambda: None):
+    """Seconds per essay to train and to predict, and what the baseline needs to know."""
+    model = Variant.parse(name).build()
+    with model.start(task, aesbench.Context(task, device=device)) as training:
+        one_pass = training.descent(model.network, Weights(model.network))
+        predict = Predictor(model.network, training.train)
+        one_pass(), one_pass(), predict(), predict()
+        times = []
+        for work in (one_pass, predict):
+            ready()
+            times.append(seconds(work, device) / len(task.train))
+    return times, model, training.train
+
+
+def time_padded(shape, model, data, device, repeats):
+    rows, words = np.arange(min(model.config.batch_size, len(data))), len(model.inputs.vocabulary)
+    network = Padded(shape, words or len(aesbench.text.TAGS), model.traits, model.config.dropout, not words).to(device)
+    optimiser = torch.optim.RMSprop(network.parameters(), lr=0.001)
+    tokens, batch = pad_essays(data, rows, shape == "flat"), data.batch(rows)
+
+    def train():
+        for _ in range(steps):
+            optimiser.zero_grad()
+            masked_mse(network(tokens, batch.features), batch.scores).backward()
+            optimiser.step()
+
+    @torch.no_grad()
+    def predict():
+        for _ in range(steps):
+            network(tokens, batch.features)
+
+    steps = 1 if device == "cpu" else 20
+    training = seconds(train, device, repeats)
+    network.eval()
+    return [each / steps / len(rows) for each in (training, seconds(predict, device, repeats))]
+
+
+def time_together(name, task, device, runs):
+    """Seconds per essay when ``runs`` runs share a GPU."""
+    barrier = Barrier(runs, timeout=120)
+
+    def one(_):
+        with own_stream(device):
+            return time_packed(name, task, device, barrier.wait)[0]
+
+    with ThreadPoolExecutor(runs) as pool:
+        return np.max(list(pool.map(one, range(runs))), axis=0) / runs
+
+
+def measure(corpus, device, runs):
+    """One table row for each family and essay length."""
+    torch.set_num_threads(1)
+    for stretch, essays in ((1, 1920), (10, 320)):
+        for label, name, shape, per_trait in FAMILIES:
+            task = sample_task(corpus, essays, stretch, per_trait)
+            packed, model, data = time_packed(name, task, device)
+            padded = time_padded(shape, model, data, device, repeats=3 if stretch == 1 else 1)
+            row = {"model": label, "length": f"x{stretch}", "batch": model.config.batch_size}
+            together = time_together(name, task, device, runs) if device != "cpu" and stretch == 1 else None
+            for k, work in enumerate(("train", "predict")):
+                row |= {f"{work}, padded ms": 1000 * padded[k], f"{work} ms": 1000 * packed[k]}
+                row[f"{work} ratio"] = padded[k] / packed[k]
+                if together is not None:
+                    row[f"{work} ratio, {runs} runs"] = padded[k] / together[k]
+            yield row
