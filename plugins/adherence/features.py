@@ -127,8 +127,8 @@ def _own_ratings(task: Task, pools: Pools, settings: Settings) -> dict[str, np.n
         return {}
     if task.strict:
         raise AesbenchError(
-            "Topic ratings belong to a model of all of a prompt's essays, which the strict track may not use. "
-            "Leave out the ratings, or use the standard track."
+            "Topic ratings belong to a model of all of a prompt's essays, which the strict track may not "
+            "use. Leave out the ratings, or use the standard track."
         )
     models = {prompt: Topics.for_rating(pool) for prompt, pool in pools.items()}
     (path,) = files_of("ratings", settings.ratings)

@@ -66,7 +66,7 @@ def keywords_for(prompt: Prompt, own: KeywordFile | None, essays: Sequence[str])
     for origin, file in (("own file", own), ("shipped", read_keywords(SHIPPED_KEYWORDS))):
         if file and (entry := file.entry(prompt)):
             if not (entry.trimmed and entry.thesis and entry.adherence):
-                entry = _completed(entry, prompt, essays)
+                entry = _completed(entry, prompt)
             return entry, f"{origin}, {file.labelled_by}" if file.labelled_by else origin
     if (derived := _derived(prompt.task)).adherence:
         return derived, "derived from the prompt"
@@ -79,8 +79,9 @@ def lemmas_in(keywords: Iterable[str]) -> list[str]:
     return sorted({lemma for keyword in keywords for lemma in content_of(keyword) or lemmas_of(keyword)})
 
 
-def _completed(entry: Keywords, prompt: Prompt, essays: Sequence[str]) -> Keywords:
-    derived = _derived(entry.trimmed or prompt.task or _stand_in(essays))
+def _completed(entry: Keywords, prompt: Prompt) -> Keywords:
+    groups = [*entry.adherence, *(part.primary + part.secondary for part in entry.thesis)]
+    derived = _derived(entry.trimmed or prompt.task or ". ".join(map(" ".join, groups)))
     return Keywords(
         entry.trimmed or derived.trimmed, entry.thesis or derived.thesis, entry.adherence or derived.adherence
     )

@@ -25,7 +25,7 @@ from aesbench_plugins.adherence.regression import (
 )
 from aesbench_plugins.adherence.settings import FEATURE_TYPES, BaselineSettings, Settings
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("aesbench.adherence")
 FORMAT = 1
 _FILE = "adherence.msgpack"
 _NO_LABELS = "the corpus has no thesis clarity error labels"
@@ -126,9 +126,7 @@ class AdherenceModel:
         for prompt in (*task.train.prompts.values(), *task.targets):
             origins[prompt.id] = keywords_for(prompt, features.own, pools.get(prompt.id, []))[1]
             if features.own and not features.own.entry(prompt):
-                _notice(
-                    f"The keyword file has no entry for prompt {prompt.id}. Its keywords: {origins[prompt.id]}."
-                )
+                _notice(f"The keyword file lacks prompt {prompt.id}. Its keywords: {origins[prompt.id]}.")
         context.note("keywords", origins)
         if "rated_topics" in features.types:
             context.note("topic ratings", "own file" if features.ratings else "automatic")

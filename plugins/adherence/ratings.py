@@ -34,7 +34,7 @@ def export_topics(
 
 
 def read_ratings(path: Path, models: Mapping[str, Topics]) -> dict[str, np.ndarray]:
-    """The ratings of each prompt's topic model, by the model's key. Any made for another model are refused."""
+    """The ratings of each prompt's topic model, by the model's key. Those of another model are refused."""
     table = read_table(path, ["prompt", "topic_model", "topic", "rating"])
     prompts, named = table.text("prompt", required=True), table.text("topic_model")
     topics = table.scores("topic", Scale(1, RATED_TOPICS))
