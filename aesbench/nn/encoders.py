@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, pad
+from torch.nn.functional import pad
 
 from aesbench.nn.batches import Batch
 from aesbench.nn.layers import AttentionPooling, Lstm
@@ -37,7 +37,7 @@ class _Encoder(nn.Module):
     def convolve(self, tokens: Tensor, owner: Tensor) -> Tensor:
         """Each token's window, which ends where its ``owner`` changes."""
         size, width, _ = self.kernel.shape
-        vectors = pad(self.dropout(embedding(tokens, self.embedding)), (0, 0, 0, size - 1))
+        vectors = pad(self.dropout(self.embedding.index_select(0, tokens)), (0, 0, 0, size - 1))
         inside = pad(owner, (0, size - 1), value=-1).unfold(0, size, 1) == owner[:, None]
         windows = torch.stack([vectors[offset : offset + len(tokens)] for offset in range(size)], dim=1)
         return self.bias.addmm(

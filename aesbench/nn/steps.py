@@ -97,7 +97,7 @@ class Step:
             _current.get() if ops_for(self.data.device) is fused and self.data.device.type == "cuda" else None
         )
         if own:
-            rooms = 2 ** np.ceil(np.log2(rooms.clip(min=512))).astype(int)
+            rooms = 2 ** np.ceil(np.log2(rooms.clip(min=128))).astype(int)
         on_device = torch.from_numpy(rows).to(self.data.device).split(counts)
         for index, room, *extra in zip(on_device, rooms.tolist(), *arguments, strict=True):
             yield partial(self._call, own, index, room, extra)
