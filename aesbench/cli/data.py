@@ -1,5 +1,132 @@
-"""Commands."""
+"""``aesbench data``: import, download, list and describe corpora."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+import aesbench
+from aesbench.cli.compare import FormatOption
+from aesbench.cli.options import CacheDir, DataDir, ReplaceOption, split_list
+from aesbench.cli.plugins import PluginOption
+from aesbench.errors import AesbenchError
+
 app = typer.Typer()
+data = typer.Typer(help="Import, download, list and describe corpora.", no_args_is_help=True)
+app.add_typer(data, name="data")
+
+Name = Annotated[str, typer.Argument(help="The corpus's name.")]
+
+
+def _repeatable(flag: str, form: str, text: str) -> typer.models.OptionInfo:
+    return typer.Option(flag, metavar=form, help=f"{text} Can be repeated.")
+
+
+@data.command()
+def add(
+    name: Name,
+    paths: Annotated[list[Path], typer.Argument(help="Your table, or a known corpus's files or folders.")],
+    ranges: Annotated[
+        list[str] | None,
+        _repeatable(
+            "--range",
+            "[PROMPT/][TRAIT=]LO:HI[:STEP]",
+            "The scores of the rubric, as in 1:6 or overall=1:5:0.5.",
+        ),
+    ] = None,
+    traits: Annotated[
+        str, typer.Option(help="The score columns. By default, all other columns of numbers.")
+    ] = "",
+    columns: Annotated[
+        list[str] | None,
+        _repeatable(
+            "--column", "NAME=COLUMN", "Your column for essay_id, prompt, text, prompt_text, fold or a trait."
+        ),
+    ] = None,
+    raters: Annotated[
+        list[str] | None,
+        _repeatable("--raters", "TRAIT=COLUMN[,COLUMN]", "A second rater's column, or both raters'."),
+    ] = None,
+    groups: Annotated[str, typer.Option(help="Subgroup columns, such as gender,grade.")] = "",
+    labels: Annotated[str, typer.Option(help="Columns of further numbers that models may train on.")] = "",
+    config: Annotated[Path | None, typer.Option(help="A TOML file with these settings and more.")] = None,
+    replace: ReplaceOption = False,
+    plugin: PluginOption = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Import asap++, ellipse or icle from their files, or your own corpus.
+
+    Your own is one CSV, TSV, JSON Lines, Excel or Parquet file with the columns essay_id, prompt, text and one
+    for each trait.
+    """
+    layout: dict[str, Any] = {
+        "traits": list(split_list(traits)),
+        "groups": list(split_list(groups)),
+        "labels": list(split_list(labels)),
+        "columns": _pairs("--column", columns),
+        "raters": {trait: list(split_list(names)) for trait, names in _pairs("--raters", raters).items()},
+    }
+    for text in ranges or []:
+        prompt, _, rest = text.rpartition("/")
+        trait, _, scale = rest.rpartition("=")
+        part = layout.setdefault("prompts", {}).setdefault(prompt, {}) if prompt else layout
+        if (part.setdefault("ranges", {}) if trait else part).setdefault(trait or "range", scale) != scale:
+            raise AesbenchError(
+                f"--range {text} contradicts an earlier --range. Name a trait, as in overall={scale}."
+            )
+    given = {key: value for key, value in layout.items() if value}
+    aesbench.add_corpus(name, *paths, config=config, replace=replace, **given)
+
+
+def _pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
+    if wrong := [text for text in texts or [] if not all(text.partition("="))]:
+        raise AesbenchError(f"Write {flag} NAME=COLUMN, not {flag} {wrong[0]}.")
+    return dict(text.split("=", 1) for text in texts or [])
+
+
+@data.command()
+def fetch(
+    name: Name,
+    replace: ReplaceOption = False,
+    plugin: PluginOption = None,
+    data_dir: DataDir = None,
+    cache_dir: CacheDir = None,
+) -> None:
+    """State a corpus's terms, then download and import it."""
+    aesbench.fetch_corpus(name, replace=replace)
+
+
+@data.command("list")
+def list_(plugin: PluginOption = None, data_dir: DataDir = None) -> None:
+    """List the corpora that you have, and those that you can get."""
+    from aesbench.reporting.document import markdown_table
+
+    rows = [
+        [entry.name, entry.summary, entry.command or "ready", f"{entry.essays:,}" if entry.essays else ""]
+        for entry in aesbench.list_corpora()
+    ]
+    print(markdown_table(["Corpus", "About", "Ready, or how to get it", "Essays"], rows, labels=3))
+
+
+@data.command()
+def show(
+    name: Name,
+    format: FormatOption = "md",
+    plugin: PluginOption = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Print a corpus's prompts, score ranges and human agreement."""
+    print(aesbench.describe_corpus(name).render(format), end="")
+
+
+def offer_download(name: str) -> None:
+    """On a terminal, offer to fetch a corpus that is missing. Otherwise do nothing."""
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return
+    from aesbench.data.catalog import absent_spec
+
+    if (spec := absent_spec(name)) and spec.downloads:
+        question = f"The corpus {name} is not imported yet. {spec.terms}\nDownload it now?"
+        if typer.confirm(question, err=True):
+            aesbench.fetch_corpus(name)

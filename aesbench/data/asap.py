@@ -1,14 +1,15 @@
 """ASAP++: Kaggle's ASAP essays, with Mathias and Bhattacharyya's trait scores for prompts 1 to 6."""
 
-import io
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from aesbench.data.corpus import Corpus, Prompt
 from aesbench.data.scale import Scale
 from aesbench.data.sources import File, Sources
+from aesbench.data.tables import Table, read_table, tabulate
+from aesbench.errors import AesbenchError, first_few
 
 _WRITING = ("content", "organization", "word_choice", "sentence_fluency", "conventions")
 _RESPONSE = ("content", "prompt_adherence", "language", "narrativity")
@@ -59,12 +60,69 @@ PROMPTS = {
 }
 
 
-def _decode(line: bytes) -> str:
-    """Kaggle's file is in Windows-1252, except for some essays that are in UTF-8."""
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("cp1252")
+def read(*paths: Path) -> Corpus:
+    """The essays that have all of their prompt's scores, in the order of Kaggle's file."""
+    names = (f"Prompt-{id_}.csv" for id_ in PROMPTS if id_ not in _RATED)
+    kaggle, *trait_files = Sources(*paths).require("training_set_rel3.tsv", *names)
+    table = _read_kaggle(kaggle)
+    ids, prompt_ids = table.ids(), table.text("essay_set")
+    table.refuse([id_ not in PROMPTS for id_ in prompt_ids], "essay_set", "is not one of ASAP's sets, 1 to 8")
+    scores = {trait: np.full(len(table), np.nan) for trait in TRAITS} | {
+        "overall": table.numbers("domain1_score")
+    }
+    ratings = {trait: np.full((len(table), 2), np.nan) for trait in _WRITING}
+    ratings = {"overall": np.column_stack([table.numbers(f"rater{n}_domain1") for n in (1, 2)]), **ratings}
+
+    for id_, numbers in _RATED.items():
+        rows = prompt_ids == id_
+        for trait, number in numbers.items():
+            first, second, third = (table.numbers(f"rater{n}_trait{number}")[rows] for n in (1, 2, 3))
+            scores[trait][rows] = np.where(np.isnan(third), first + second, 2 * third)
+            ratings[trait][rows] = np.column_stack([first, second])
+
+    keep, notes = np.ones(len(table), bool), []
+    for prompt, file in zip(PROMPTS.values(), trait_files, strict=False):
+        traits = [trait for trait in prompt.scales if trait != "overall"]
+        extra = read_table(file, ["essay_id", *traits])
+        counts, rows = Counter(extra.text("essay_id")), np.flatnonzero(prompt_ids == prompt.id)
+        for why, fits in (("does not list", lambda n: n == 0), ("lists more than once", lambda n: n > 1)):
+            if left_out := [row for row in rows if fits(counts[ids[row]])]:
+                keep[left_out] = False
+                notes.append(f"Left out what Prompt-{prompt.id}.csv {why}: essay {first_few(ids[left_out])}.")
+        for trait in traits:
+            score_of = dict(
+                zip(extra.text("essay_id"), extra.scores(trait, prompt.scales[trait]), strict=True)
+            )
+            scores[trait][rows] = [score_of.get(id_, np.nan) for id_ in ids[rows]]
+
+    return Corpus(
+        name="asap++",
+        prompts=PROMPTS,
+        traits=TRAITS,
+        ids=ids[keep],
+        prompt_ids=prompt_ids[keep],
+        texts=np.array([_unquote(text) for text in table.text("essay")[keep]], object),
+        scores=np.column_stack(list(scores.values()))[keep],
+        ratings={trait: pair[keep] for trait, pair in ratings.items()},
+        notes=tuple(notes),
+    )
+
+
+def _read_kaggle(file: File) -> Table:
+    """Kaggle's file has one essay a line, and quotes that do not always close, so it is split without them."""
+    rows = []
+    for line in file.read().splitlines():
+        try:
+            rows.append(
+                line.decode("utf-8-sig").split("\t")
+            )  # Some essays are in UTF-8, and the rest are not.
+        except UnicodeDecodeError:
+            rows.append(line.decode("cp1252", errors="replace").split("\t"))
+    if not rows or rows[0][:3] != ["essay_id", "essay_set", "essay"]:
+        raise AesbenchError(
+            f"{file} does not start as Kaggle's file does. Use it as downloaded, not saved again."
+        )
+    return tabulate(str(file), rows[0], enumerate(rows[1:], 2))
 
 
 def _unquote(text: str) -> str:
@@ -73,40 +131,3 @@ def _unquote(text: str) -> str:
         return text
     inner = text[1:-1]
     return inner if '"' in inner.replace('""', "") else inner.replace('""', '"')
-
-
-def read(*paths: Path) -> Corpus:
-    kaggle, *trait_files = Sources(*paths).require(
-        "training_set_rel3.tsv", *(f"Prompt-{n}.csv" for n in range(1, 7))
-    )
-    header, *rows = (_decode(line).split("\t") for line in kaggle.read().splitlines() if line.strip())
-    d = pd.DataFrame(rows, columns=header).set_index("essay_id")
-    num = d.drop(columns=["essay", "essay_set"]).apply(pd.to_numeric).astype(float)
-    scores = pd.DataFrame(np.nan, d.index, list(TRAITS))
-    scores["overall"] = num.domain1_score
-    ratings = {t: np.full((len(d), 2), np.nan) for t in TRAITS[:6]}
-    ratings["overall"] = num[["rater1_domain1", "rater2_domain1"]].to_numpy()
-    for p, ts in _RATED.items():
-        m = (d.essay_set == p).to_numpy()
-        for t, n in ts.items():
-            a, b, c = (num[f"rater{r}_trait{n}"][m] for r in (1, 2, 3))
-            scores.loc[m, t] = (2 * c).fillna(a + b)
-            ratings[t][m] = np.c_[a, b]
-    keep = d.essay_set.isin(_RATED)
-    for f in trait_files:
-        t = pd.read_csv(io.BytesIO(f.read()), index_col=0)
-        t.index = t.index.astype(str)
-        t = t[~t.index.duplicated(keep=False)].rename(columns=lambda c: c.lower().replace(" ", "_"))
-        scores.loc[t.index, t.columns] = t
-        keep[t.index] = True
-    k = keep.to_numpy()
-    return Corpus(
-        "asap++",
-        PROMPTS,
-        TRAITS,
-        d.index.to_numpy(object)[k],
-        d.essay_set.to_numpy(object)[k],
-        np.array([_unquote(t) for t in d.essay], object)[k],
-        scores.to_numpy()[k],
-        {t: r[k] for t, r in ratings.items()},
-    )

@@ -18,12 +18,14 @@ _ASAP_TRAIT_HASHES = (
     "caa03f092ce7b724cb0eaec237d059495f3c9823374f844db430bfcdea019dba",
 )
 _ELLIPSE = f"{_GITHUB}/scrosseye/ELLIPSE-Corpus/b5f4469611d2596810d31d1a60921e54ce97ad07"
+ELLIPSE_PASSWORD = "ellipse_test"  # Its authors publish this in their README.
 
 DEMO = CorpusSpec(
     "demo",
     "aesbench.data.demo:generate",
     summary="Synthetic essays for trying things out",
     terms="Synthetic: generated from a seed. Results on it say nothing about real essays.",
+    essays=480,
 )
 ASAP = CorpusSpec(
     "asap++",
@@ -36,6 +38,7 @@ ASAP = CorpusSpec(
         "uses an unofficial mirror of it. Trait scores of prompts 1 to 6: ASAP++ (Mathias and Bhattacharyya "
         "2018), CC BY-SA 4.0, for non-commercial research."
     ),
+    essays=12_976,
     downloads=(
         Download(
             f"{_ASAP}/training_set_rel3.tsv",
@@ -50,6 +53,7 @@ ELLIPSE = CorpusSpec(
     summary="Essays by English learners in US schools, in half points",
     needs="ELLIPSE_Final_github_train.csv, ELLIPSE_Final_github_test.csv or both",
     terms="The ELLIPSE corpus (Crossley et al.), CC BY-NC-SA 4.0.",
+    essays=6_482,
     downloads=(
         Download(
             f"{_ELLIPSE}/ELLIPSE_Final_github_train.csv",
@@ -59,7 +63,7 @@ ELLIPSE = CorpusSpec(
             f"{_ELLIPSE}/ELLIPSE_Final_github_test.zip",
             "7e990c6392a9df9554d15bdd22f0b568d19095cd6676ad39cb1eaa69c977ed7a",
             member="ELLIPSE_Final_github_test.csv",
-            password="ellipse_test",  # Its authors publish this in their README.
+            password=ELLIPSE_PASSWORD,
         ),
     ),
 )
@@ -72,6 +76,7 @@ ICLE = CorpusSpec(
         "Essays: the International Corpus of Learner English, under your licence from UCLouvain. Prompt "
         "adherence and thesis clarity scores and folds: Persing and Ng. ICLE++ scores: Li and Ng, MIT licence."
     ),
+    essays=830,
 )
 
 

@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -14,12 +15,15 @@ from aesbench.data import delimited
 from aesbench.data.sources import check_size
 from aesbench.errors import AesbenchError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 log = logging.getLogger(__name__)
 Rows = Iterator[tuple[int, Sequence[object]]]
 # Given the first rows of a table, how many of the wanted columns its best row names.
 Match = Callable[[Iterable[Sequence[object]]], int]
 HEADER_ROWS = 30
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "mac-roman")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
 def rows_of(name: str, content: bytes, match: Match) -> Rows:
@@ -34,6 +38,11 @@ def rows_of(name: str, content: bytes, match: Match) -> Rows:
     return _delimited(name, decode(name, content), match)
 
 
+def frame_rows(frame: "pd.DataFrame") -> Rows:
+    yield 0, list(frame.columns)
+    yield from enumerate(frame.astype(object).where(frame.notna(), None).to_numpy().tolist(), 1)
+
+
 def decode(name: object, content: bytes) -> str:
     """A text file's content, with every line ending in ``\\n``."""
     import chardet
@@ -46,7 +55,7 @@ def decode(name: object, content: bytes) -> str:
         raise AesbenchError(
             f"{name} is not text in one known encoding. Save it as UTF-8, or a table as .xlsx or .parquet."
         ) from None
-    if not encoding.lower().startswith("utf"):
+    if not encoding.lower().startswith(("ascii", "utf")):
         log.warning("Reading %s as %s. If letters come out wrong, save it as UTF-8.", name, encoding)
     return text
 

@@ -34,6 +34,7 @@ class CorpusSpec:
         needs: The files that the user must supply, in words. The reader is given the paths that follow
             ``aesbench data add NAME``. If empty, it takes no arguments and the corpus is always available.
         terms: Who made the data, and on what terms. Shown before a download.
+        essays: The size of the whole corpus, if known, so that a part of it is shown as one.
         downloads: The files that ``aesbench data fetch NAME`` puts in a folder for the reader.
     """
 
@@ -42,10 +43,17 @@ class CorpusSpec:
     summary: str = ""
     needs: str = ""
     terms: str = ""
+    essays: int | None = None
     downloads: tuple[Download, ...] = ()
 
     def read(self, *paths: Path) -> Corpus:
         """Run the reader."""
         reader = pkgutil.resolve_name(self.reader) if isinstance(self.reader, str) else self.reader
         corpus = reader(*paths)
-        return replace(corpus, name=self.name, credit=corpus.credit or self.terms)
+        notes = corpus.notes
+        if self.essays not in (None, len(corpus)):
+            notes += (
+                f"This copy has {len(corpus):,} essays, and the whole of {self.name} has {self.essays:,}. "
+                "Results on it cannot be compared with published ones.",
+            )
+        return replace(corpus, name=self.name, credit=corpus.credit or self.terms, notes=notes)

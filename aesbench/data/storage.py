@@ -48,16 +48,19 @@ def stored_names() -> list[str]:
     return sorted(path.name.removesuffix(SUFFIX) for path in data_folder().glob(f"*{SUFFIX}"))
 
 
-def encode(corpus: Corpus) -> bytes:
+def save(corpus: Corpus, replace: bool = False) -> None:
+    """Store a corpus. A different one of that name is kept, unless ``replace``."""
     prompts = list(corpus.prompts.values())
     header = Header(FORMAT, len(corpus), prompts, corpus.synthetic, corpus.credit, corpus.notes)
     columns = {name: getattr(corpus, name) for name in _Columns.__struct_fields__}
     columns["scores"] = dict(zip(corpus.traits, corpus.scores.T, strict=True))
-    return msgspec.json.Encoder(enc_hook=lambda array: array.tolist()).encode_lines([header, columns])
-
-
-def save(corpus: Corpus) -> None:
-    write_atomically(path_of(corpus.name), encode(corpus))
+    content = msgspec.json.Encoder(enc_hook=lambda array: array.tolist()).encode_lines([header, columns])
+    path = path_of(corpus.name)
+    if not replace and path.exists() and path.read_bytes() != content:
+        raise AesbenchError(
+            f"There is already a different corpus named {corpus.name}. Add --replace to overwrite it."
+        )
+    write_atomically(path, content)
 
 
 def read_header(name: str) -> Header:

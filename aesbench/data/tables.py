@@ -7,14 +7,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aesbench.data.formats import HEADER_ROWS, Rows, rows_of
+from aesbench.data.formats import HEADER_ROWS, frame_rows, rows_of
 from aesbench.data.scale import Scale
 from aesbench.data.sources import File
 from aesbench.errors import AesbenchError, first_few
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_CELL_CHARACTERS = 200_000
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
@@ -108,27 +113,28 @@ class Table:
         return f" ({cell!r})" if 0 < len(cell) <= 40 else ""
 
 
-def read_table(path: Path | str | File, columns: Sequence[str] = ("essay_id",)) -> Table:
-    """Read CSV or TSV with any common separator and encoding, JSON Lines, Excel or Parquet.
+def read_table(source: "Path | str | File | pd.DataFrame", columns: Sequence[str] = ("essay_id",)) -> Table:
+    """Read CSV or TSV with any common separator and encoding, JSON Lines, Excel, Parquet or a data frame.
 
     ``columns`` are those that the file must have: the first row that names them is the header. Rows above it
     and empty rows are skipped. Cells lose their outer spaces, and get composed accents and plain line ends.
     """
-    file = path if isinstance(path, File) else File(Path(path))
+    file = File(Path(source)) if isinstance(source, str | PathLike) else source
+    name = str(file) if isinstance(file, File) else "The data frame"
     wanted = set(map(column_key, columns))
 
     def match(rows: Iterable[Sequence[object]]) -> int:
         return max((len(wanted & {column_key(_text(cell)) for cell in row}) for row in rows), default=0)
 
-    rows: Rows = rows_of(str(file), file.read(), match)
+    rows = rows_of(name, file.read(), match) if isinstance(file, File) else frame_rows(file)
     top = list(islice(rows, HEADER_ROWS))
     if not any(_text(cell) for _, row in top for cell in row):
-        raise AesbenchError(f"{file} is empty.")
+        raise AesbenchError(f"{name} is empty.")
     at = max(range(len(top)), key=lambda index: (match([top[index][1]]), any(top[index][1])))
     header = list(map(_text, top[at][1]))
-    if missing := [name for name in columns if column_key(name) not in map(column_key, header)]:
-        raise _no_columns(str(file), missing, filter(None, header))
-    return tabulate(str(file), header, ((n, list(map(_text, row))) for n, row in chain(top[at + 1 :], rows)))
+    if missing := [each for each in columns if column_key(each) not in map(column_key, header)]:
+        raise _no_columns(name, missing, filter(None, header))
+    return tabulate(name, header, ((n, list(map(_text, row))) for n, row in chain(top[at + 1 :], rows)))
 
 
 def tabulate(name: str, header: Sequence[str], rows: Iterable[tuple[int, Sequence[str]]]) -> Table:

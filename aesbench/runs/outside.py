@@ -1,0 +1,243 @@
+"""Working with systems outside the harness: folds and predictions out, predictions in."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import replace as changed
+from datetime import UTC, datetime
+from importlib.metadata import version
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aesbench.data.catalog import load_corpus
+from aesbench.data.corpus import Corpus
+from aesbench.data.predictions import read_predictions
+from aesbench.data.tables import column_key, read_table
+from aesbench.errors import AesbenchError, first_few, unknown
+from aesbench.evaluation.cells import score_cells
+from aesbench.files import digest
+from aesbench.models.registry import registered
+from aesbench.models.spec import ModelSpec
+from aesbench.models.variant import Variant
+from aesbench.protocol.splits import Target
+from aesbench.runs.folds import Sheet, write_folds
+from aesbench.runs.job import Experiment
+from aesbench.runs.plan import _chosen_targets, _scored_targets
+from aesbench.runs.record import Predictions, Record
+from aesbench.runs.selection import DEFAULT_SEEDS, Selection
+from aesbench.runs.store import Store
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+log = logging.getLogger(__name__)
+
+
+def export(model: str, selection: Selection = Selection(), *, seed: int | None = None) -> "pd.DataFrame":
+    """One seed's unrounded predictions on the prompts' own scales: ``essay_id``, ``prompt`` and each trait.
+
+    The seed is by default the lowest of those that cover the most targets.
+    """
+    import pandas as pd
+
+    header, rows = exported(model, selection, seed)
+    return pd.DataFrame(rows, columns=header)
+
+
+def exported(model: str, selection: Selection, seed: int | None) -> Sheet:
+    from aesbench.evaluation.rows import find_row
+
+    _refuse_anchored(selection)
+    row = find_row(model, selection)
+    for name in selection.targets:
+        if name not in row.first.targets:
+            raise unknown(f"target of {row.name}", name, row.first.targets)
+    wanted = [name for name in row.first.targets if name in (selection.targets or [name])]
+    runs = [record for name in wanted for record in row.runs.get(name, [])]
+    seeds = sorted(record.seed for record in runs)
+    seed = max(seeds, key=seeds.count, default=DEFAULT_SEEDS[0]) if seed is None else seed
+    records = {record.target: record for record in runs if record.seed == seed}
+    missing = first_few(name for name in wanted if name not in records)
+    if missing and (selection.targets or not records):
+        raise AesbenchError(
+            f"{row.name} has no run with seed {seed} on target {missing}. "
+            f"Its seeds on these targets: {first_few(dict.fromkeys(seeds)) or 'none'}."
+        )
+    log.info(
+        "Predictions of %s@%s with seed %d%s.",
+        row.name,
+        row.source,
+        seed,
+        " (synthetic corpus)" * row.first.synthetic,
+    )
+    if missing:
+        log.warning("Left out, with no run for that seed: target %s.", missing)
+
+    prompt_of = {}
+    if any(
+        "+" in name for name in records
+    ):  # A target may be several prompts, which only the corpus can tell apart.
+        corpus = load_corpus(selection.dataset)
+        prompt_of = dict(zip(corpus.ids, corpus.prompt_ids, strict=True))
+    traits = list(dict.fromkeys(trait for name in records for trait in row.first.targets[name]))
+    rows: list[list[object]] = []
+    for name, record in records.items():
+        predictions = row.predictions(record)
+        columns = [predictions.scores.get(trait, [None] * len(predictions.ids)) for trait in traits]
+        rows += [
+            [id_, prompt_of.get(id_, name), *scores]
+            for id_, *scores in zip(predictions.ids, *columns, strict=True)
+        ]
+    return ["essay_id", "prompt", *traits], rows
+
+
+def evaluate(
+    predictions: "Path | str | pd.DataFrame",
+    name: str,
+    selection: Selection = Selection(),
+    *,
+    seed: int = DEFAULT_SEEDS[0],
+    replace: bool = False,
+) -> list[Record]:
+    """Score an outside system's predictions and store them as the row ``name``, one run for each target.
+
+    The table has the form that ``export`` gives, and must cover every essay of the selected targets. The
+    selection's track is taken on trust, and the row says so. Call again with another ``seed`` to add to the row.
+    """
+    _refuse_anchored(selection)
+    _check_name(name)
+    table, corpus = read_table(predictions, ["essay_id"]), load_corpus(selection.dataset)
+    experiment, targets = _experiment(name, corpus, selection)
+    traits = [trait for trait in corpus.traits if any(trait in experiment.targets[each] for each in targets)]
+    given = [trait for trait in traits if trait in table or selection.traits]
+    if not given:
+        raise AesbenchError(f"{table.name} needs a column for one or more of the traits {', '.join(traits)}.")
+    known = set(map(column_key, ("essay_id", "prompt", *corpus.traits)))
+    if unused := [column for column in table.cells if column_key(column) not in known]:
+        log.warning("Ignoring columns that name no trait of %s: %s.", corpus.name, first_few(unused))
+    if given != traits:
+        log.warning("Scoring %s only: %s has no other trait.", ", ".join(given), table.name)
+        experiment, targets = _experiment(name, corpus, changed(selection, traits=tuple(given)))
+
+    found = read_predictions(table, corpus, {target: experiment.targets[target] for target in targets})
+    runs = [(_record(experiment, target, seed, each), each) for target, each in found.items()]
+    _store(runs, replace)
+    return [record for record, _ in runs]
+
+
+def export_folds(
+    out: Path | str, selection: Selection = Selection(), *, format: str = "csv", replace: bool = False
+) -> list[Path]:
+    """Write each target's ``train``, ``dev`` and unscored ``target`` essays, and the ``prompts``, to a folder.
+
+    These are the splits that models inside the harness get. ``format`` is ``csv`` or ``jsonl``.
+    """
+    experiment, targets = _experiment("A model", load_corpus(selection.dataset), selection)
+    return write_folds(experiment, targets, Path(out), format, replace)
+
+
+def _refuse_anchored(selection: Selection) -> None:
+    if selection.track == "anchored":
+        raise AesbenchError(
+            "Anchored results are worked out from standard ones. Use --track standard here, and then "
+            "'aesbench compare --track anchored'."
+        )
+
+
+def _check_name(name: str) -> None:
+    if (
+        not name
+        or name != name.strip()
+        or not name.isprintable()
+        or re.search("@(local|shipped|paper)$", name)
+    ):
+        raise AesbenchError(f"{name!r} cannot name a row.")
+    if (model := re.split(r"[\[@]", name)[0]) in registered("aesbench_models"):
+        raise AesbenchError(f"{model} is an installed model. Give outside predictions a name of their own.")
+
+
+def _experiment(name: str, corpus: Corpus, selection: Selection) -> tuple[Experiment, list[Target]]:
+    """The cells and the selected targets that a model inside the harness would be scored on."""
+    for trait in selection.traits:
+        if trait not in corpus.traits:
+            raise unknown(f"trait of {corpus.name}", trait, corpus.traits)
+    experiment = Experiment(Variant(ModelSpec(name, factory=""), {}), corpus, selection)
+    return experiment, _scored_targets(experiment, _chosen_targets(corpus, selection))
+
+
+def _record(experiment: Experiment, target: Target, seed: int, predictions: Predictions) -> Record:
+    name, corpus, selection = experiment.variant.name, experiment.corpus, experiment.selection
+    key = digest(
+        "outside",
+        name,
+        corpus.fingerprint,
+        experiment.traits,
+        selection.protocol,
+        selection.track,
+        selection.quick,
+    )
+    return Record(
+        key=digest(key, target.prompt_ids, seed),
+        experiment=key,
+        model=name,
+        variant=name,
+        settings={},
+        config={},
+        code="outside",
+        inputs={},
+        dataset=corpus.name,
+        corpus=corpus.fingerprint,
+        synthetic=corpus.synthetic,
+        protocol=selection.protocol,
+        track=selection.track,
+        targets={each.name: traits for each, traits in experiment.targets.items()},
+        traits=list(experiment.traits),
+        target=target.name,
+        seed=seed,
+        target_access="none" if experiment.strict else "training",  # The most that the track allows.
+        self_declared=True,
+        quick=selection.quick,
+        shortened=selection.quick,
+        cells=score_cells(corpus, predictions),
+        dev_score=None,
+        curves={},
+        notes={},
+        essays={"test": len(predictions.ids)},
+        versions={"aesbench": version("aesbench")},
+        device="",
+        seconds=0,
+        finished=datetime.now(UTC).isoformat(timespec="seconds"),
+    )
+
+
+def _store(runs: Sequence[tuple[Record, Predictions]], replace: bool) -> None:
+    """Add the runs, unless that would overwrite other predictions or give two rows one name."""
+    store, first = Store.local(), runs[0][0]
+    named = [record for record in store.records(first.dataset) if record.model == first.model]
+    if not all(record.self_declared for record in named):
+        raise AesbenchError(f"You have runs of a model named {first.model}. Choose another name.")
+    place, new = (
+        attrgetter("corpus", "protocol", "track", "quick"),
+        {record.key: each for record, each in runs},
+    )
+    rivals = [
+        record for record in named if place(record) == place(first) and record.experiment != first.experiment
+    ]
+    if rivals and not replace:
+        raise AesbenchError(
+            f"{first.model} is already stored with other traits. Choose another name, or add --replace to "
+            "drop all of its earlier runs."
+        )
+    changes = [
+        record for record in named if record.key in new and store.predictions(record) != new[record.key]
+    ]
+    if changes and not replace:
+        raise AesbenchError(
+            f"{first.model} already has other predictions for seed {first.seed}. Add --replace to overwrite "
+            "them, or --seed N to add these as another run."
+        )
+    for record, predictions in runs:
+        store.add(record, predictions)
+    for record in rivals:
+        store.path(record.dataset, record.model, record.key).unlink()
