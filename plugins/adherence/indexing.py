@@ -127,5 +127,5 @@ def _index_vectors(words: Words, seed: int) -> sparse.csr_array:
     columns = hashes.view("<u2").astype(np.int32) % DIMENSIONS
     rows = np.repeat(np.arange(len(words), dtype=np.int32), len(SIGNS))
     return sparse.csr_array(
-        (np.tile(np.float32(SIGNS), len(words)), (rows, columns)), (len(words), DIMENSIONS)
+        (np.tile(np.array(SIGNS, np.float32), len(words)), (rows, columns)), (len(words), DIMENSIONS)
     )
