@@ -2,6 +2,8 @@
 
 import gzip
 import inspect
+import logging
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -12,15 +14,18 @@ import msgspec
 import numpy as np
 
 from aesbench.cache import cached
+from aesbench.data.catalog import load_corpus
 from aesbench.data.corpus import Corpus
 from aesbench.errors import AesbenchError
 from aesbench.evaluation import anchors
 from aesbench.evaluation.row import Row
+from aesbench.evaluation.rows import Results
 from aesbench.evaluation.summary import Cells, Key
 from aesbench.files import digest
 from aesbench.runs.record import Cell, Predictions
 from aesbench.runs.store import Store
 
+log = logging.getLogger(__name__)
 FORMAT = 1
 DRAWS = 20
 DEFAULT_ANCHORS = 10
@@ -52,10 +57,11 @@ class Anchored(msgspec.Struct, dict=True):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """A stored summary; an empty one if there is none."""
-        summary = (
-            msgspec.json.decode(gzip.decompress(path.read_bytes()), type=cls) if path.exists() else cls()
-        )
+        """A stored summary; an empty one if it is missing or damaged."""
+        try:
+            summary = msgspec.json.decode(gzip.decompress(path.read_bytes()), type=cls)
+        except (OSError, EOFError, zlib.error, msgspec.DecodeError):
+            return cls()
         if summary.format > FORMAT:
             raise AesbenchError(f"{path} was written by a newer aesbench. Upgrade to read it.")
         return summary
@@ -80,12 +86,32 @@ class Anchored(msgspec.Struct, dict=True):
         }
 
     def differences(self, first: Row, second: Row) -> dict[Key, float]:
-        found = {}
+        found: dict[Key, float] = {}
         for target, a in self.ids(first).items():
             if b := self.ids(second).get(target):
                 gaps = self.gaps[min(a, b)][max(a, b)]
                 found |= {(target, trait): gap if a <= b else -gap for trait, gap in gaps.items()}
         return found
+
+
+def anchored_results(rows: Sequence[Row], results: Results, k: int) -> Anchored | None:
+    """On the anchored track, the rows' results: as published if they are there, or else worked out."""
+    selection = results.selection
+    if selection.track != "anchored":
+        return None
+    if k < 1:
+        raise AesbenchError("The anchored track needs at least one anchor.")
+    published = Anchored.read(anchored_path(results.published, selection.dataset, k))
+    if published.covers(rows):
+        return published
+    if results.folder:
+        raise AesbenchError(f"The anchored results in {results.folder} do not match its runs. Publish again.")
+    corpus = results.corpus or load_corpus(selection.dataset)  # Its error says how to get the corpus.
+    if rows[0].first.corpus != corpus.fingerprint:
+        raise AesbenchError(
+            f"{rows[0].name} was run on another version of {corpus.name}, so it has no anchors."
+        )
+    return anchor(rows, corpus, k, selection.targets)
 
 
 def anchor(rows: Sequence[Row], corpus: Corpus, k: int, targets: Sequence[str] = ()) -> Anchored:
@@ -107,6 +133,8 @@ def anchor(rows: Sequence[Row], corpus: Corpus, k: int, targets: Sequence[str] =
 
 
 def _anchor_target(group: Mapping[str, Row], target: str, corpus: Corpus, k: int) -> Anchored:
+    if (count := sum(len(row.runs[target]) for row in group.values())) > 50:
+        log.info("Recalibrating %d runs on target %s with %d anchors.", count, target, k)
     row_of = dict(zip(corpus.ids, range(len(corpus)), strict=True))
     runs = {
         id_: {
@@ -162,7 +190,7 @@ class _Draws:
     ) -> Self:
         rows, traits = np.array([row_of[id_] for id_ in predictions.ids]), list(predictions.scores)
         predicted = np.array(list(predictions.scores.values()))[:, np.argsort(rows)]
-        gold = corpus.scores[np.ix_(np.sort(rows), [corpus.traits.index(trait) for trait in traits])].T
+        gold = corpus.scores[np.sort(rows)].T[[corpus.traits.index(trait) for trait in traits]]
         scales, rng = (
             corpus.prompts[corpus.prompt_ids[rows[0]]].scales,
             np.random.default_rng(list(target.encode())),
@@ -182,7 +210,7 @@ class _Draws:
         return cls(traits, picks, gold, scores, counted, _sums(gold[:, None], scores, counted))
 
     def kappas(self, without: Self | None = None) -> dict[str, np.ndarray]:
-        """Each trait's QWK in each draw. Taking a few essays out of the sums is what makes many pairs cheap."""
+        """Each trait's QWK in each draw. Taking a few essays out of the sums makes many pairs cheap."""
         sums = self.sums
         if without is not None:
             at = (slice(None), np.arange(DRAWS)[:, None], without.anchors)

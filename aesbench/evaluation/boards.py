@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+from aesbench.evaluation.anchored import anchored_results
 from aesbench.evaluation.entries import (
     Entry,
     cells_of,
@@ -56,10 +57,10 @@ def build_board(rows: Sequence[Row], results: Results, metrics: list[str], ancho
     check_one_corpus(rows)
     selection = replace(results.selection, traits=tuple(rows[0].first.traits)) if rows else results.selection
     table = published_table(selection)
-    whole = {target: traits for row in rows for target, traits in row.first.targets.items()}
-    grid = selected_grid(whole or table.grid, selection)
+    grids = [row.first.targets for row in rows] or [table.grid]
+    grid = selected_grid(max(grids, key=lambda grid: sum(map(len, grid.values()))), selection)
     rows = [row for row in (*rows, *sweep_rows(rows)) if set(row.runs) & set(grid)]
-    anchored = results.anchored(rows, anchors)
+    anchored = anchored_results(rows, results, anchors)
     row_of = {row.name: row for row in rows}
     entries = [
         measured_entry(row, anchored.cells(row) if anchored else cells_of(row), grid, metrics, selection)
@@ -89,8 +90,8 @@ def build_board(rows: Sequence[Row], results: Results, metrics: list[str], ancho
         for entry in variants
         if (name := _default_of(entry)) in defaults and not entry.shortened
     ]
-    published = [] if selection.quick else [published_entry(row, table, grid, metrics) for row in table.rows]
-    published = [entry for entry in published if entry.has_figures]
+    papers = [row for row in table.rows if not (selection.quick or (row.pooled and selection.targets))]
+    published = [entry for row in papers if (entry := published_entry(row, table, grid, metrics)).has_figures]
     k = anchors if anchored else None
     return Board(
         title(selection, k, any(row.first.synthetic for row in rows)),

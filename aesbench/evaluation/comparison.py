@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from aesbench.errors import AesbenchError, first_few
-from aesbench.evaluation.anchored import DEFAULT_ANCHORS
+from aesbench.evaluation.anchored import DEFAULT_ANCHORS, anchored_results
 from aesbench.evaluation.entries import (
     Entry,
     cells_of,
@@ -64,8 +64,8 @@ def compare(
     Args:
         models: Names such as ``plaes``, ``supcl[batch_size=64]``, ``supcl[batch_size=*]`` or ``pmaes@paper``.
         ttest: Also test every pair of rows.
-        metrics: Of ``qwk``, ``s1``, ``s2``, ``s3`` and ``pc``, or ``all``. By default all within a prompt, and
-            QWK across prompts.
+        metrics: Of ``qwk``, ``s1``, ``s2``, ``s3`` and ``pc``, or ``all``. By default all within a prompt,
+            and QWK across prompts.
         anchors: The number of scored essays on the anchored track.
     """
     results = Results(selection)
@@ -87,7 +87,7 @@ def compare_rows(
     measured = [row for row in rows if isinstance(row, Row)]
     check_one_corpus(measured)
     asked, grid = _grids(rows, table, selection)
-    anchored = results.anchored(measured, anchors)
+    anchored = anchored_results(measured, results, anchors)
 
     entries = []
     for row in rows:
@@ -124,7 +124,7 @@ def compare_rows(
     notes = method_notes(selection, metrics, k) if measured else []
     notes += _grid_notes(measured, asked, grid) + entry_notes(entries)
     notes += [
-        f"To report a sweep, name {row.name}: picking a variant by these figures would tune on the targets."
+        f"To report a sweep, name {row.name}. Picking a variant by these figures would tune on the targets."
         for row in sweep_rows([row for row in measured if not row.chosen])
         if row.name not in [each.name for each in measured]
     ]
@@ -163,8 +163,9 @@ def _grid_notes(measured: Sequence[Row], asked: Grid, grid: Grid) -> list[str]:
     notes = []
     if grid != asked:
         notes.append(
-            f"Not every row has target {first_few(target for target in asked if target not in grid)}, so the rows are "
-            f"compared on the rest and have no average. For one over those, add --targets {','.join(grid)}."
+            f"Not every row has target {first_few(target for target in asked if target not in grid)}, so the "
+            "rows are compared on the rest and have no average. For one over those, add "
+            f"--targets {','.join(grid)}."
         )
     if any(
         set(row.first.targets[target]) != set(traits) for row in measured for target, traits in grid.items()

@@ -17,7 +17,7 @@ MIN_GROUP = 10
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The scored essays of one cell: their ``rows`` in the corpus, and a line of ``predicted`` for each seed."""
+    """One cell's scored essays: their ``rows`` in the corpus, and a line of ``predicted`` for each seed."""
 
     target: str
     trait: str

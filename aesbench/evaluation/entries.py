@@ -158,6 +158,6 @@ def published_entry(row: PublishedRow, table: PublishedTable, grid: Grid, metric
 def check_one_corpus(rows: Sequence[Row]) -> None:
     if other := next((row for row in rows if row.first.corpus != rows[0].first.corpus), None):
         raise AesbenchError(
-            f"{rows[0].name} ({rows[0].source}) and {other.name} ({other.source}) were run on different versions "
-            f"of {other.first.dataset}, so they cannot share a table."
+            f"{rows[0].name} ({rows[0].source}) and {other.name} ({other.source}) were run on different "
+            f"versions of {other.first.dataset}, so they cannot share a table."
         )

@@ -28,23 +28,24 @@ def method_notes(selection: Selection, metrics: Sequence[str], anchors: int | No
     """How the figures were chosen and combined."""
     dev = "source dev essays" if selection.protocol == "cross-prompt" else "the tuning fold"
     notes = [
-        f"Epochs and tuned settings are chosen on {dev}. Figures are means over seeds; ± is the standard deviation "
-        "over seeds."
+        f"Epochs and tuned settings are chosen on {dev}. Figures are means over seeds; ± is the standard "
+        "deviation over seeds."
     ]
     if list(metrics) != ["qwk"]:
         lower = " For S1, S2 and S3, lower is better." if set(metrics) - {"qwk", "pc"} else ""
         notes.append("; ".join(METRIC_MEANINGS[metric] for metric in metrics) + f".{lower}")
         if any(is_pooled(metric, selection.protocol) for metric in metrics):
             notes.append(
-                "S1, S2, S3 and PC pool all prompts' essays, as Persing and Ng do, so PC also rewards telling "
-                "prompts apart. QWK is the mean over prompts. Tests pair the prompts' own figures."
+                "S1, S2, S3 and PC pool all prompts' essays, as Persing and Ng do, so PC also rewards "
+                "telling prompts apart. QWK is the mean over prompts. Tests pair the prompts' own figures."
             )
         else:
             notes.append("Each prompt is scored on its own scale, and prompts are averaged, not pooled.")
     if anchors:
         notes.append(
-            f"Standard-track predictions are recalibrated on the scores of {anchors} essays per target and scored on "
-            f"the rest, averaged over {DRAWS} draws. A test uses the essays that were an anchor for neither row."
+            f"Standard-track predictions are recalibrated on the scores of {anchors} essays per target and "
+            f"scored on the rest, averaged over {DRAWS} draws. A test uses the essays that were an anchor "
+            "for neither row."
         )
     return notes
 
@@ -62,7 +63,8 @@ def entry_notes(entries: Sequence[Entry]) -> list[str]:
         )
     if unchecked := [entry.label for entry in entries if entry.unchecked]:
         notes.append(
-            f"Not checked for edits since they were run, as their plugin is not loaded: {first_few(unchecked, 25)}."
+            "Not checked for edits since they were run, as their plugin is not loaded: "
+            f"{first_few(unchecked, 25)}."
         )
     for entry in entries:
         if entry.chosen:
@@ -76,8 +78,8 @@ def entry_notes(entries: Sequence[Entry]) -> list[str]:
             )
         if entry.collapsed:
             notes.append(
-                f"{entry.label} collapsed on target {first_few(entry.collapsed, 12)}: for some trait it gave every essay "
-                "one score, which counts as QWK 0."
+                f"{entry.label} collapsed on target {first_few(entry.collapsed, 12)}: for some trait it "
+                "gave every essay one score, which counts as QWK 0."
             )
     undefined = {
         f"{metric.upper()} of {trait} on target {target}" + f" for {entry.label}" * (metric == "pc"): None

@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.resources import files
@@ -13,8 +13,8 @@ from typing import get_args
 
 from aesbench.data.catalog import load_corpus
 from aesbench.data.corpus import Corpus
+from aesbench.data.storage import stored_names
 from aesbench.errors import AesbenchError, first_few, unknown
-from aesbench.evaluation.anchored import Anchored, anchor, anchored_path
 from aesbench.evaluation.currency import other_code, other_inputs, other_selectors
 from aesbench.evaluation.published import PublishedRow, published_table, published_tables
 from aesbench.evaluation.row import Row, Source, run_command
@@ -68,15 +68,22 @@ class Results:
 
     @cached_property
     def corpus(self) -> Corpus | None:
-        with suppress(AesbenchError):
-            return None if self.folder else load_corpus(self.selection.dataset)
+        """The corpus, unless it has not been imported."""
+        dataset = self.selection.dataset
+        if not self.folder:
+            with nullcontext() if dataset in stored_names() else suppress(AesbenchError):
+                return load_corpus(dataset)
         return None
+
+    @property
+    def published(self) -> Path:
+        return self.folder or shipped_folder()
 
     @cached_property
     def stored(self) -> list[Row]:
         """Every experiment on the corpus, whether or not it is selected and current."""
         stores: dict[Source, Store] = {} if self.folder else {"local": Store.local()}
-        stores["shipped"] = Store((self.folder or shipped_folder()) / "runs")
+        stores["shipped"] = Store(self.published / "runs")
         rows = []
         for source, store in stores.items():
             experiments = defaultdict(list)
@@ -94,7 +101,14 @@ class Results:
         return other
 
     def is_selected(self, row: Row) -> bool:
-        return not other_selectors(row.first, self.selection, self.corpus)
+        """Whether its name stands for it: a row on all traits goes before an absent model's on a few."""
+        rivals = [other for other in self.stored if (other.name, other.source) == (row.name, row.source)]
+        fitting = [
+            each.first
+            for each in (row, *rivals)
+            if not other_selectors(each.first, self.selection, self.corpus)
+        ]
+        return row.first in fitting and (not row.first.traits or all(record.traits for record in fitting))
 
     def is_shown(self, row: Row) -> bool:
         """Whether a leaderboard takes it in. Unless traits are selected, it has a table for each set."""
@@ -165,6 +179,10 @@ class Results:
             raise AesbenchError(
                 f"{name} was run with several versions of its code, inputs or corpus, and nothing here tells "
                 f"which is current. Load its plugin with --plugin, or name one: {choices}."
+            )
+        if source is None and rows[0].source == "shipped" and any(row.source == "local" for row in named):
+            log.info(
+                "Using the shipped runs of %s. %s@local shows yours, or why they do not fit.", name, name
             )
         return rows[0]
 
@@ -256,32 +274,11 @@ class Results:
             log.warning(
                 "Left out, since their code, corpus or inputs have changed: %s.", first_few(sorted(left_out))
             )
-        found = []
+        found: list[Row] = []
         for group in grouped(rows, lambda row: (row.name, *row.first.traits)):
             rivals = self.preferred(group)
             found += map(with_id, rivals) if len(rivals) > 1 else rivals
         return found
-
-    def anchored(self, rows: Sequence[Row], k: int) -> Anchored | None:
-        """On the anchored track, the rows' results: as published if they are there, else worked out."""
-        if self.selection.track != "anchored":
-            return None
-        if k < 1:
-            raise AesbenchError("The anchored track needs at least one anchor.")
-        dataset = self.selection.dataset
-        published = Anchored.read(anchored_path(self.folder or shipped_folder(), dataset, k))
-        if published.covers(rows):
-            return published
-        if self.folder:
-            raise AesbenchError(
-                f"The anchored results in {self.folder} do not match its runs. Publish again."
-            )
-        corpus = self.corpus or load_corpus(dataset)  # Its error says how to get the corpus.
-        if rows[0].first.corpus != corpus.fingerprint:
-            raise AesbenchError(
-                f"{rows[0].name} was run on another version of {dataset}, so it cannot be anchored."
-            )
-        return anchor(rows, corpus, k, self.selection.targets)
 
 
 def with_id(row: Row) -> Row:

@@ -160,7 +160,7 @@ def published_scores(row: PublishedRow, table: PublishedTable, grid: Grid, metri
             for name, value in zip(names, printed, strict=False)
             if set(theirs[name]) == set(ours.get(name, ()))
         }
-        average = printed[-1] if len(values) == len(names) else _defined_mean(values.values())
+        average = printed[-1] if values and len(values) == len(names) else _defined_mean(values.values())
         complete = values and len(values) == len(ours)
         return {name: Figure(value) for name, value in values.items()}, Figure(average) if complete else None
 

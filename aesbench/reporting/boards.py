@@ -162,13 +162,13 @@ def _variants(board: Board) -> list[Block]:
         "Seeds": seeds_text,
     }
     blocks: list[Block] = [
-        "Variants are not ranked, since picking one by these figures would tune on the targets. Better and worse "
-        f"mark a significant difference from the model's default: paired by prompt, at {ALPHA} after Holm's "
-        "correction over the variants.",
+        "Variants are not ranked, since picking one by these figures would tune on the targets. Better and "
+        f"worse mark a significant difference from the model's default: paired by prompt, at {ALPHA} after "
+        "Holm's correction over the variants.",
         table_of("Variants, all prompts", board.variants, columns),
     ]
     if single:
-        more = ({}, _beside_published(board, "trait_average"))
+        more: tuple[Columns, Columns] = ({}, _beside_published(board, "trait_average"))
         blocks += margin_tables(
             board.variants, board.grid, board.metrics[0], board.selection.protocol, ", variants", more
         )

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _CAPTIONS = {
     "prompt": "Two-sided t-test, paired by prompt, on means over seeds",
-    "trait": "Two-sided t-test, paired by trait; not independent, since the traits share their prompts, so no verdict",
+    "trait": "Two-sided t-test, paired by trait; not independent (traits share prompts), so no verdict",
 }
 
 

@@ -138,7 +138,7 @@ def escape_latex(text: str) -> str:
 
 
 def latex(blocks: Iterable[Block]) -> str:
-    """A fragment for a document that loads booktabs."""
+    """A fragment for a document that loads booktabs and graphicx."""
     parts = []
     for block in blocks:
         match block:
@@ -148,6 +148,7 @@ def latex(blocks: Iterable[Block]) -> str:
                 head, *body = (" & ".join(map(escape_latex, row)) + r" \\" for row in (header, *rows))
                 columns = "".join(side[0] for side in block.alignment)
                 lines = [r"\begin{table*}", r"\centering\small", f"\\caption{{{escape_latex(caption)}}}"]
+                lines.append(r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%")
                 lines += [
                     f"\\begin{{tabular}}{{{columns}}}",
                     r"\toprule",
@@ -156,7 +157,7 @@ def latex(blocks: Iterable[Block]) -> str:
                     *body,
                     r"\bottomrule",
                 ]
-                parts.append("\n".join([*lines, r"\end{tabular}", r"\end{table*}"]))
+                parts.append("\n".join([*lines, r"\end{tabular}}", r"\end{table*}"]))
             case Bullets(items) | Commands(items) if items:
                 lines = [rf"\item {escape_latex(item)}" for item in items]
                 parts.append("\n".join([r"\begin{itemize}", *lines, r"\end{itemize}"]))

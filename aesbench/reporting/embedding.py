@@ -67,7 +67,7 @@ def embedding_figures(record: Record, corpus: Corpus, device: str) -> Iterator[t
     quality = _quality(corpus, split.rows[rows])
     levels = {"low": quality <= low, "middle": (low < quality) & (quality < high), "high": quality >= high}
     figure = maps({stages[-1]: project(split.test, stages[-1], rows)}, levels)
-    caption = f"t-SNE of target essays, by true writing level: low is at most {low} of the scale, high at least {high}."
+    caption = f"t-SNE of target essays, by true level: low up to {low} of the scale, and high from {high}."
     yield "tsne-levels", f"{caption} {fitted}.", figure
 
 

@@ -4,11 +4,13 @@ import io
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 
 from aesbench.evaluation.diagnostics import LOSSES, Sample
@@ -31,8 +33,9 @@ def style() -> AbstractContextManager[None]:
             "axes.titlesize": 10,
             "axes.spines.top": False,
             "axes.spines.right": False,
-            "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+            "axes.prop_cycle": cycler(color=COLOURS),
             "legend.frameon": False,
+            "legend.markerscale": 2.5,
             "pdf.fonttype": 42,
             "svg.hashsalt": "aesbench",
         }
@@ -60,7 +63,7 @@ def _panels(titles: Sequence[str], x: str, y: str, size: float = 2.4) -> tuple[F
     )
 
 
-def _legend(figure: Figure, handles: Mapping[str, object]) -> None:
+def _legend(figure: Figure, handles: Mapping[str, Any]) -> None:
     figure.legend(
         list(handles.values()), list(handles), loc="outside upper center", ncols=min(len(handles), 7)
     )
@@ -178,9 +181,11 @@ def maps(points: Mapping[str, np.ndarray], classes: Mapping[str, np.ndarray]) ->
     figure, panels = _panels(list(points), "", "", size=3.2 if len(points) > 1 else 4.5)
     for axes, xy in zip(panels, points.values(), strict=True):
         handles = {
-            name: axes.scatter(*xy[mask].T, s=7, alpha=0.75, linewidths=0) for name, mask in classes.items()
+            name: axes.scatter(xy[mask, 0], xy[mask, 1], s=10, alpha=0.75, linewidths=0)
+            for name, mask in classes.items()
         }
-        axes.set_axis_off()
+        axes.set(xticks=[], yticks=[])
+        axes.spines[:].set(visible=True, color="#c8ccd0")
     if len(handles) <= len(COLOURS):
         _legend(figure, handles)
     return figure

@@ -37,7 +37,7 @@ class Leaderboard(Rendered):
         return [block for board in self.boards for block in board_blocks(board)]
 
     def csv(self) -> str:
-        """A line for each cell of a run. Papers print only means, so theirs have ``all`` as target or trait."""
+        """A line for each cell. Papers print only means, so theirs have ``all`` as target or trait."""
         if any("qwk" not in board.metrics for board in self.boards):
             raise AesbenchError(
                 "The leaderboard's CSV holds QWK. For other metrics, use compare --format csv."

@@ -88,7 +88,9 @@ def _index(boards: Sequence[Board], has_reproduction: bool) -> str:
 
 def _figure(board: Board) -> str:
     """Bars of mean QWK, with published figures as marks. A template gives the same bytes on every machine."""
-    measured = {entry.name: entry.headline() for entry in board.rows if entry.name in board.ranks}
+    measured = {
+        entry.name: entry.headline() for entry in board.rows if entry.name in board.ranks and not entry.chosen
+    }
     published = {entry.name: entry.headline() for entry in board.published if "[" not in entry.name}
     bars = [(name, measured.get(name), published.get(name)) for name in measured | published]
     bars.sort(key=lambda bar: -((bar[2] if bar[1] is None else bar[1]) or 0))

@@ -14,7 +14,7 @@ from aesbench.errors import AesbenchError, first_few
 from aesbench.evaluation.anchored import PUBLISHED_ANCHORS, Anchored, anchor, anchored_path
 from aesbench.evaluation.cells import score_cells
 from aesbench.evaluation.row import Row, selector_options
-from aesbench.evaluation.rows import Results, shipped_folder
+from aesbench.evaluation.rows import Results, grouped, shipped_folder
 from aesbench.files import write_atomically
 from aesbench.protocol.splits import targets_of
 from aesbench.reporting.pages import INDEX, generated_files, published_datasets, render_pages
@@ -39,6 +39,13 @@ def publish(
     folder, results = Path(folder), Results(selection)
     own = [row for row in results.rankable() if row.source == "local"]
     rows = [row for row in own if results.is_shown(row)]
+    if twins := [
+        group[0].name for group in grouped(rows, lambda row: (row.name, *row.first.traits)) if group[1:]
+    ]:
+        raise AesbenchError(
+            f"{first_few(twins)} was run with several versions of its code or inputs. Load its plugin with "
+            "--plugin, so that the current one can be told."
+        )
     store, there = Store(folder / "runs"), Results(selection, folder).stored
     published = {record.key: record for row in there for record in row.records}
     new = [
@@ -136,14 +143,14 @@ class Verified:
         skipped = (
             f" Not rescored, since the corpus is not here: {', '.join(self.skipped)}." if self.skipped else ""
         )
-        return f"{self.folder}: {self.pages} pages match their records; {self.runs} runs rescored and agree.{skipped}"
+        return f"{self.folder}: {self.pages} pages match their records; {self.runs} runs rescored.{skipped}"
 
 
 def verify(folder: Path | str | None = None) -> Verified:
     """Check that a folder's pages match its records, and that its predictions give the recorded scores.
 
     The folder defaults to ``./leaderboards`` if there is one, or else the shipped one. Any mismatch is an
-    ``AesbenchError``. Runs on a corpus that is not on this machine cannot be rescored, and the result says so.
+    ``AesbenchError``. Runs on a corpus that is not here cannot be rescored, and the result says so.
     """
     folder = Path(folder or (FOLDER if FOLDER.is_dir() else shipped_folder()))
     if not folder.is_dir():
@@ -154,10 +161,11 @@ def verify(folder: Path | str | None = None) -> Verified:
         read |= {
             row.store.path(dataset, run.model, run.key) for row in published.stored for run in row.records
         }
+        current = published.rankable()
         problems += [
-            f"{row.name} is outdated or shortened."
+            f"{row.name} is outdated or shortened. Publish new runs with --replace, or delete these."
             for row in published.stored
-            if row not in published.rankable()
+            if row not in current
         ]
         if corpus is None:
             skipped.append(dataset)
@@ -190,13 +198,16 @@ def _rescored(row: Row, record: Record, corpus: Corpus) -> list[str]:
     """What is wrong with a run, judged by its predictions and the corpus."""
     if record.corpus != corpus.fingerprint:
         return [f"{row.name} was run on another version of {corpus.name}."]
-    run, predictions = f"{row.name} on {record.target}, seed {record.seed}", row.predictions(record)
+    run = f"{row.name} on {record.target}, seed {record.seed}"
+    try:
+        predictions = row.predictions(record)
+        cells = score_cells(corpus, predictions)
+    except (msgspec.DecodeError, LookupError, ValueError):
+        return [f"{run}, has predictions that do not fit the corpus."]
     prompts = next((t.prompt_ids for t in targets_of(corpus, record.protocol) if t.name == record.target), ())
     if sorted(predictions.ids) != sorted(corpus.ids[corpus.rows(*prompts)]):
         return [f"{run}, does not predict exactly that target's essays."]
-    if not _agree(
-        msgspec.to_builtins(score_cells(corpus, predictions)), msgspec.to_builtins(record.cells), 1e-9
-    ):
+    if not _agree(msgspec.to_builtins(cells), msgspec.to_builtins(record.cells), 1e-9):
         return [f"{run}, has scores that its predictions do not give."]
     return []
 

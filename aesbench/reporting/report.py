@@ -120,7 +120,7 @@ class _Section:
             caption = "Dev score by epoch, one line for each seed. The dots mark the best epochs."
             yield self.picture("dev-curves", caption, figures.dev_curves(runs))
         if corpus is None:
-            missing = f"The rest of the report on {self.row.name} needs the corpus that it was run on, which is not here."
+            missing = f"The rest of the report on {self.row.name} needs the corpus that it was run on."
             log.warning("%s", missing)
             yield missing
             return
@@ -140,15 +140,17 @@ class _Section:
 
             maps = [self.picture(*each) for each in embedding_figures(runs[tsne][0], corpus, device)]
             yield Heading("Essay vectors", 3)
-            yield from maps or ["This model gives no essay vectors."]
+            yield from maps
+            if not maps:
+                yield "This model gives no essay vectors."
 
     def losses(self, samples: Sequence[Sample]) -> Iterator[Block | Picture]:
         if losses := diagnostics.losses_by_target(samples):
             yield Heading("Where QWK is lost", 3)
             yield (
-                "The predictions are moved to the target's true mean, and then stretched to its true spread. Each "
-                "step's gain is the loss to that fault, and what is still missing to 1 is the loss to ranking. "
-                "Rounding can make a step slightly negative."
+                "The predictions are moved to the target's true mean, and then stretched to its true "
+                "spread. Each step's gain is the loss to that fault, and what is still missing to 1 is the "
+                "loss to ranking. Rounding can make a step slightly negative."
             )
             yield self.picture(
                 "losses", "QWK lost on each target, as a mean over its traits.", figures.loss_bars(losses)
@@ -171,7 +173,8 @@ def _agreement(samples: Sequence[Sample], corpus: Corpus) -> Iterator[Block]:
     ]
     text = (
         "Adjacent counts scores at most one step apart, equal ones included. r is Pearson's, on unrounded "
-        "predictions. SMD is the mean predicted score less the mean true score, in standard deviations of the latter."
+        "predictions. SMD is the mean predicted score less the mean true score, in standard deviations of "
+        "the latter."
     )
     if any(human):
         header += ["Raters' QWK", "Raters' exact", "Raters' adjacent"]
@@ -191,7 +194,8 @@ def _subgroups(samples: Sequence[Sample], corpus: Corpus) -> Iterator[Block]:
     if rows:
         yield Heading("Subgroups", 3)
         yield (
-            "A subgroup's mean error, less that of all essays on the same prompts, in standard deviations of the true "
-            f"scores. Above 0, the model favours it. Those with under {diagnostics.MIN_GROUP} essays are left out."
+            "A subgroup's mean error, less that of all essays on the same prompts, in standard deviations "
+            f"of the true scores. Above 0, the model favours it. Those with under {diagnostics.MIN_GROUP} "
+            "essays are left out."
         )
         yield Table("Differences by subgroup", ["Column", "Subgroup", "Essays", *traits], rows, labels=2)
