@@ -9,7 +9,9 @@ from .data.essays import Essays as Essays
 from .data.essays import ScoredEssays as ScoredEssays
 from .data.scale import Scale as Scale
 from .data.spec import CorpusSpec as CorpusSpec
+from .data.spec import Download as Download
 from .data.statistics import describe_corpus as describe_corpus
+from .data.tables import Table as Table
 from .data.tables import read_table as read_table
 from .errors import AesbenchError as AesbenchError
 from .evaluation.comparison import compare as compare

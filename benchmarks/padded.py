@@ -17,7 +17,7 @@ class Attention(nn.Module):
 
 
 class Padded(nn.Module):
-    """``shape`` is ``single`` (Hi att, PAES), ``multi`` (PLAES, PMAES), ``private`` (CTS) or ``flat`` (AES aug)."""
+    """``shape`` is single (Hi att, PAES), multi (PLAES, PMAES), private (CTS) or flat (AES aug)."""
 
     def __init__(self, shape, vocabulary, traits, dropout, features):
         super().__init__()

@@ -11,6 +11,7 @@ import torch
 from padded import Padded, pad_essays
 
 import aesbench
+import aesbench.text
 from aesbench.models.variant import Variant
 from aesbench.nn import Predictor, Weights, masked_mse, own_stream
 from aesbench.protocol.splits import splits_of, targets_of
@@ -41,8 +42,13 @@ def sample_task(corpus, essays, stretch, per_trait):
     """Training essays of the first fold, the longest among them, each repeated ``stretch`` times."""
     task = next(splits_of(corpus, targets_of(corpus)[0], traits=["overall"] if per_trait else [])).task
     analysis = aesbench.text.analyse(task.source.texts)
-    longest = [np.diff(analysis.essay_offsets).argmax(), np.diff(analysis.sentence_offsets[analysis.essay_offsets]).argmax()]
-    train = task.source.take(np.r_[np.random.default_rng(0).permutation(len(task.source))[: essays - 2], longest])
+    longest = [
+        np.diff(analysis.essay_offsets).argmax(),
+        np.diff(analysis.sentence_offsets[analysis.essay_offsets]).argmax(),
+    ]
+    train = task.source.take(
+        np.r_[np.random.default_rng(0).permutation(len(task.source))[: essays - 2], longest]
+    )
     train = replace(train, texts=np.array([" ".join([text] * stretch) for text in train.texts], object))
     return replace(task, train=train, dev=train.take(slice(1)))
 
@@ -63,7 +69,9 @@ def time_packed(name, task, device, ready=lambda: None):
 
 def time_padded(shape, model, data, device, repeats):
     rows, words = np.arange(min(model.config.batch_size, len(data))), len(model.inputs.vocabulary)
-    network = Padded(shape, words or len(aesbench.text.TAGS), model.traits, model.config.dropout, not words).to(device)
+    network = Padded(
+        shape, words or len(aesbench.text.TAGS), model.traits, model.config.dropout, not words
+    ).to(device)
     optimiser = torch.optim.RMSprop(network.parameters(), lr=0.001)
     tokens, batch = pad_essays(data, rows, shape == "flat"), data.batch(rows)
 
@@ -99,7 +107,7 @@ def time_together(name, task, device, runs):
 def measure(corpus, device, runs):
     """One table row for each family and essay length."""
     torch.set_num_threads(1)
-    for stretch, essays in ((1, 1920), (10, 320)):
+    for stretch, essays in ((1, 960), (10, 160)):
         for label, name, shape, per_trait in FAMILIES:
             task = sample_task(corpus, essays, stretch, per_trait)
             packed, model, data = time_packed(name, task, device)
@@ -112,3 +120,11 @@ def measure(corpus, device, runs):
                 if together is not None:
                     row[f"{work} ratio, {runs} runs"] = padded[k] / together[k]
             yield row
+
+
+def baseline_seconds(corpus, device):
+    """The padded baseline's training time for one essay: the unit for whole commands."""
+    torch.set_num_threads(1)
+    _, name, shape, per_trait = FAMILIES[0]
+    _, model, data = time_packed(name, sample_task(corpus, 32, 1, per_trait), device)
+    return time_padded(shape, model, data, device, repeats=3)[0]

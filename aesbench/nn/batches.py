@@ -91,7 +91,7 @@ class Batch:
 
 
 def _unroll(spans: Tensor, room: int, spare: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Every place in the spans, then ``spare`` until ``room`` is full; each span's offset; each place's span."""
+    """The spans' places, filled up to ``room`` with ``spare``; each span's offset; each place's span."""
     starts, stops = spans.unbind(1)
     offsets = pad((stops - starts).cumsum(0), (1, 0))
     packed = torch.arange(max(room, 1), device=spans.device)

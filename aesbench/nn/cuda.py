@@ -110,7 +110,9 @@ def launch(kernel: Callable[..., None], count: int, width: int, *tensors: torch.
     with torch.cuda.device(card):
         cuda.current_context(card.index)
         stream = cuda.external_stream(torch.cuda.current_stream().cuda_stream)
-        arrays = [cuda.from_cuda_array_interface(each.__cuda_array_interface__, sync=False) for each in tensors]
+        arrays = [
+            cuda.from_cuda_array_interface(each.__cuda_array_interface__, sync=False) for each in tensors
+        ]
         _kernels()[kernel.__name__][count, threads, stream](*arrays)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from aesbench.data.essays import Essays, ScoredEssays
 from aesbench.nn.batches import EssayTensors
 from aesbench.protocol.task import Task
-from aesbench.text import Analysis, FeatureScaler, analyse
+from aesbench.text import Analysis, FeatureScaler, Tagger, analyse
 
 RESERVED = ("<padding>", "<unknown>", "<number>")
 _NUMBER = re.compile(r"[+-]?\d+\.?\d*")
@@ -19,12 +19,12 @@ _NUMBER = re.compile(r"[+-]?\d+\.?\d*")
 class Inputs:
     """What a model remembers in order to read essays. Without a ``vocabulary`` its tokens are tags."""
 
-    tagger: str
+    tagger: Tagger
     scaler: FeatureScaler
     vocabulary: tuple[str, ...]
 
     @classmethod
-    def fit(cls, task: Task, tagger: str, vocabulary_size: int = 0) -> Self:
+    def fit(cls, task: Task, tagger: Tagger, vocabulary_size: int = 0) -> Self:
         """Scale by the source essays, and keep the commonest words of the training essays."""
         features = analyse(task.source.texts, tagger=tagger).features
         scaler = FeatureScaler.fit(task.source, features, strict=task.strict)

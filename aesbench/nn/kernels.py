@@ -159,7 +159,7 @@ def pool_backward(
 
 @compiled
 def lstm_forward(gates: ndarray, recurrent: ndarray, offsets: ndarray, states: ndarray) -> None:
-    """``gates`` holds the inputs' share of the input, forget, output and cell gates, and is activated in place.
+    """``gates`` starts as the inputs' share of the input, forget, output and cell gates.
 
     ``states`` gets each step's output and cell, then the output and cell that came before it.
     """

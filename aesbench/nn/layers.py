@@ -25,14 +25,14 @@ class Dense(nn.Module):
 
 
 class TraitScorer(nn.Module):
-    """A sigmoid unit for each trait on that trait's own vector: (traits, essays, width) to (essays, traits)."""
+    """A sigmoid unit on each trait's own vector: (traits, essays, width) to (essays, traits)."""
 
     def __init__(self, random: Randomness, inputs: int, traits: int) -> None:
         super().__init__()
         self.dense = Dense(random, inputs, 1, traits)
 
     def forward(self, *parts: Tensor) -> Tensor:
-        """The parts are joined. One without the leading dimension, such as the features, goes to every trait."""
+        """The parts are joined. One without the leading dimension goes to every trait."""
         joined = torch.cat([part.expand(len(self.dense.weight), -1, -1) for part in parts], dim=2)
         return self.dense(joined).squeeze(2).T.sigmoid()
 

@@ -10,6 +10,6 @@ def masked_mse(predictions: Tensor, scores: Tensor) -> Tensor:
 
 
 def cosine_logits(anchors: Tensor, others: Tensor, temperature: float) -> Tensor:
-    """The cosine of each anchor with each other vector, over the temperature. Leading dimensions are batches."""
+    """Each anchor's cosine with each of the others, over the temperature. Leading dimensions are batches."""
     units = normalize(anchors, dim=-1)
     return units @ (units if others is anchors else normalize(others, dim=-1)).mT / temperature

@@ -35,5 +35,10 @@ class NeuralSettings:
 
 def neural_spec(name: str, factory: Any, config: NeuralSettings, **fields: Any) -> ModelSpec:
     """The spec of a ``NeuralModel``: it scales features by cohort, and shares a GPU with other runs."""
-    usual = {"target_access": "statistics", "quick": {"epochs": 2}, "uses_gpu": True, "thread_safe": True}
+    usual: dict[str, Any] = {
+        "target_access": "statistics",
+        "quick": {"epochs": 2},
+        "uses_gpu": True,
+        "thread_safe": True,
+    }
     return ModelSpec(name, factory, config=config, **(usual | fields))

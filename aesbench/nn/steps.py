@@ -22,6 +22,7 @@ from aesbench.nn.ops import ops_for
 
 # Torch's bookkeeping of graphs is not thread-safe, so they are made and dropped under this lock.
 _graphs_lock = threading.Lock()
+_STEPS_AHEAD = 16
 
 
 @dataclass
@@ -30,6 +31,13 @@ class _Stream:
 
     stream: torch.cuda.Stream
     graphs: list[torch.cuda.CUDAGraph] = field(default_factory=list)
+    _mark: torch.cuda.Event | None = None
+
+    def pace(self) -> None:
+        """Sleep until the card reaches the previous call. Waiting inside CUDA would keep a core spinning."""
+        if self._mark:
+            self._mark.synchronize()
+        self._mark = self.stream.record_event(torch.cuda.Event(blocking=True))
 
 
 _idle: defaultdict[torch.device, list[_Stream]] = defaultdict(list)
@@ -38,7 +46,7 @@ _current: ContextVar[_Stream | None] = ContextVar("stream", default=None)
 
 @contextmanager
 def own_stream(device: str) -> Iterator[None]:
-    """Keep this thread's GPU work apart from other threads', so that they overlap. On a CPU it does nothing."""
+    """Keep this thread's GPU work apart from other threads', so that they overlap. A CPU is left alone."""
     card = torch.device(device)
     if card.type != "cuda" or _current.get():
         yield
@@ -99,8 +107,13 @@ class Step:
         if own:
             rooms = 2 ** np.ceil(np.log2(rooms.clip(min=128))).astype(int)
         on_device = torch.from_numpy(rows).to(self.data.device).split(counts)
-        for index, room, *extra in zip(on_device, rooms.tolist(), *arguments, strict=True):
+        steps = zip(on_device, rooms.tolist(), *arguments, strict=True)
+        for number, (index, room, *extra) in enumerate(steps, 1):
             yield partial(self._call, own, index, room, extra)
+            if own and number % _STEPS_AHEAD == 0:
+                own.pace()
+        if own:
+            own.stream.record_event(torch.cuda.Event(blocking=True)).synchronize()
 
     def _call(self, own: _Stream | None, rows: Tensor, room: list[int], extra: list[Hashable]) -> None:
         if own is None or not self._warm:  # The first call compiles kernels, which a graph cannot record.

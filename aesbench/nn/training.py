@@ -50,7 +50,7 @@ class Predictor:
 
 @dataclass(frozen=True)
 class Training:
-    """What a model's ``learn`` works with. Row ``i`` of ``train`` is essay ``i`` of ``context.task.train``."""
+    """What a model's ``learn`` works with. ``train`` and ``dev`` keep the order of the task's essays."""
 
     context: Context
     settings: NeuralSettings

@@ -23,7 +23,7 @@ class Settings(NeuralSettings):
 
 @dataclass(frozen=True)
 class WordSettings(Settings):
-    """``vectors`` is a GloVe or word2vec text file, or a Hugging Face encoder whose embeddings are reduced."""
+    """``vectors`` is a GloVe or word2vec text file, or a Hugging Face encoder to take them from."""
 
     vocabulary_size: Annotated[int, Meta(ge=3)] = 4000
     vectors: str = "sentence-transformers/all-MiniLM-L6-v2"

@@ -9,7 +9,7 @@ from aesbench_plugins.classic import CtsSettings
 
 
 def trait_attention(u: Tensor) -> Tensor:
-    """For each trait k of (traits, essays, width), the other traits' vectors weighted by softmax(u_k · u_j)."""
+    """For each trait k of (traits, essays, width), the others' vectors weighted by softmax(u_k · u_j)."""
     by_essay = u.transpose(0, 1)
     logits = by_essay @ by_essay.mT
     logits.diagonal(dim1=1, dim2=2).fill_(-torch.inf)

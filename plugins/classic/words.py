@@ -8,7 +8,7 @@ import torch
 
 from aesbench import Essays
 from aesbench.nn import NeuralModel, Training
-from aesbench.text import word_vectors
+from aesbench.text import analyse, word_vectors
 from aesbench_plugins.classic import WordSettings
 
 log = logging.getLogger(__name__)
@@ -18,8 +18,8 @@ class WordModel(NeuralModel):
     config: WordSettings
 
     def prepare(self, essays: Essays) -> None:
-        word_vectors(self.config.vectors, ["essay"], self.config.embedding_size)
-        super().prepare(essays)
+        words = analyse(essays.texts, tagger=self.config.tagger).vocabulary
+        word_vectors(self.config.vectors, words, self.config.embedding_size)
 
     def learn(self, training: Training) -> None:
         config, words = self.config, self.inputs.vocabulary

@@ -14,7 +14,6 @@ class Settings(NeuralSettings):
     trait_units: Count = 100
     mapping_weight: Weight = 0.5
     mapping_temperature: Positive = 0.001
-    self_similarity: bool = False
     correlation_weight: Weight = 0.1
     correlation_temperature: Positive = 0.1
 

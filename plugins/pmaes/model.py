@@ -21,13 +21,9 @@ from aesbench.nn import (
 from aesbench_plugins.pmaes import Settings
 
 
-def mapping_loss(
-    vectors: Tensor, partners: Tensor, temperature: float, self_similarity: bool = False
-) -> Tensor:
-    """One side's L_pm: each essay must pick its own partner from all the batch's essays and partners."""
+def mapping_loss(vectors: Tensor, partners: Tensor, temperature: float) -> Tensor:
+    """One side's L_pm: an essay's partner against all the batch's partners and essays, itself included."""
     logits = cosine_logits(vectors, torch.cat([partners, vectors]), temperature)
-    if not self_similarity:
-        logits.diagonal(len(vectors)).fill_(-torch.inf)
     return -logits.log_softmax(dim=1).diagonal().mean()
 
 
@@ -70,7 +66,7 @@ class Pmaes(NeuralModel):
 
         def contrast(vectors: Tensor, other_bank: Tensor, mapping: Dense) -> Tensor:
             partners = mapping(vectors @ other_bank.T).squeeze(0)
-            return mapping_loss(vectors, partners, config.mapping_temperature, config.self_similarity)
+            return mapping_loss(vectors, partners, config.mapping_temperature)
 
         def update(batch: Batch, split: int) -> None:
             source, target = network.embed(batch).tensor_split([split])

@@ -80,11 +80,10 @@ def test_supervised_contrastive_loss_without_negatives_or_positives(vectors, lev
     assert h.grad.isfinite().all()
 
 
-@pytest.mark.parametrize("self_similarity", [False, True])
-def test_mapping_loss(self_similarity):
-    loss = mapping_loss(torch.tensor([EAST, NORTH]), torch.tensor([EAST, WEST]), 0.5, self_similarity)
-    own = e**2 * self_similarity
-    assert loss.item() == pytest.approx((-log(e**2 / (e**2 + e**-2 + 1 + own)) - log(1 / (3 + own))) / 2)
+def test_mapping_loss():
+    loss = mapping_loss(torch.tensor([EAST, NORTH]), torch.tensor([EAST, WEST]), 0.5)
+    first, second = -log(e**2 / (e**2 + e**-2 + e**2 + 1)), -log(1 / (1 + 1 + 1 + e**2))
+    assert loss.item() == pytest.approx((first + second) / 2)
 
 
 def test_correlation_loss():
