@@ -43,13 +43,15 @@ def read_ratings(path: Path, models: Mapping[str, Topics]) -> dict[str, np.ndarr
     for prompt, model in models.items():
         mine = prompts == prompt
         if not mine.any():
-            raise AesbenchError(f"{path} has no topics of prompt {prompt}. Export and rate them too.")
+            listed = ", ".join(map(repr, dict.fromkeys(prompts)))
+            raise AesbenchError(f"{path} has no topics of prompt '{prompt}', only of {listed}.")
         expected = _model_id(model.top_words())
         if any(name.lower() != expected for name in named[mine]):
             raise AesbenchError(
                 f"The ratings of prompt {prompt} in {path} were made for another topic model than this run's "
                 f"({expected}), which is fitted on that prompt's essays. Export the topics again."
             )
+        table.refuse(mine & np.isnan(topics), "topic", "is not a topic's number")
         table.refuse(mine & np.isnan(ratings), "rating", "needs a rating from 0 to 5")
         if not np.array_equal(np.sort(topics[mine]), np.arange(1, RATED_TOPICS + 1)):
             raise AesbenchError(f"{path} must list topics 1 to {RATED_TOPICS} of prompt {prompt}, each once.")

@@ -282,7 +282,7 @@ def test_own_ratings_are_used_however_they_are_saved(rated):
         (lambda rows: [*rows, rows[0]], "each once"),
         (lambda rows: [*rows[:-1], [*rows[-1][:-1], ""]], "row 101, column rating"),
         (lambda rows: [*rows[:-1], [*rows[-1][:-1], 6]], "range 0:5"),
-        (lambda rows: [["4", *row[1:]] for row in rows], "no topics of prompt 3"),
+        (lambda rows: [["4", *row[1:]] for row in rows], "prompt '3', only of '4'"),
     ],
 )
 def test_faulty_ratings_are_refused(rated, edit, message):
