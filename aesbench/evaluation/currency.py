@@ -50,13 +50,17 @@ def other_code(record: Record, built_in_only: bool = False) -> bool:
     return installed_spec(record, built_in_only) is not None and record.code != code_of(record.model)
 
 
-def other_inputs(record: Record, corpus: Corpus | None) -> bool:
-    """Whether a file, an outside model or a prompt description that the run read has changed since."""
-    if (spec := installed_spec(record)) is None:
+def other_inputs(record: Record, corpus: Corpus | None, shipped: bool) -> bool:
+    """Whether a file, an outside model or a prompt description that the run read has changed since.
+
+    A shipped run is only checked against what is built in: files that its settings name were its author's.
+    """
+    spec = installed_spec(record, built_in_only=shipped)
+    if spec is None or (shipped and set(record.inputs) & set(record.settings)):
         return False
     with suppress(AesbenchError, OSError):  # What cannot be read on this machine cannot be checked.
         variant = Variant.parse(record.model, record.settings)
-        if corpus and (spec.reads_prompts or record.quick):
+        if corpus and corpus.fingerprint == record.corpus and (spec.reads_prompts or record.quick):
             traits = tuple(record.traits or corpus.traits)
             selection = Selection(record.dataset, record.track, record.protocol, (), traits, record.quick)
             return Experiment(variant, corpus, selection).key != record.experiment

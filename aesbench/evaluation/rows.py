@@ -125,7 +125,7 @@ class Results:
             return "another version of the model's code"
         if self.corpus and not any_corpus and row.first.corpus != self.corpus.fingerprint:
             return "another version of the corpus"
-        if row.source == "local" and other_inputs(row.first, self.corpus):
+        if other_inputs(row.first, self.corpus, shipped=row.source == "shipped"):
             return "other input files, prompt descriptions or quick settings"
         return None
 

@@ -187,3 +187,13 @@ def test_a_small_prompt_stands_for_its_group(put):
     prompts = {**corpus.prompts, **{id_: replace(corpus.prompts["1"], id=id_) for id_ in "ab"}}
     put("ridge", data=replace(corpus, name="small", prompts=prompts, prompt_ids=prompt_ids))
     assert list(aesbench.compare("ridge", Selection("small", targets=("b",))).grid) == ["a+b"]
+
+
+def test_shipped_runs_are_checked_against_built_in_inputs_only(put, shipped):
+    put("transformer", store=shipped, inputs={"encoder": "an older default"})
+    put("transformer[encoder=theirs]", store=shipped, inputs={"encoder": "its content"})
+    assert [row.name for row in aesbench.leaderboard(DEMO).boards[0].variants] == [
+        "transformer[encoder=theirs]"
+    ]
+    with pytest.raises(AesbenchError, match="other input files"):
+        find_row("transformer", DEMO)
