@@ -1,0 +1,145 @@
+"""Training a model on a whole corpus, to score new essays with later."""
+
+import dataclasses
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from aesbench.data.catalog import load_corpus
+from aesbench.data.corpus import Prompt
+from aesbench.data.essays import Essays
+from aesbench.data.scale import Scale
+from aesbench.errors import AesbenchError, unknown
+from aesbench.evaluation.comparison import compare
+from aesbench.evaluation.rows import find_row
+from aesbench.models.contract import check_alone, checked_predictions, one_thread, seeded_model
+from aesbench.models.variant import Variant
+from aesbench.protocol.context import Context
+from aesbench.protocol.splits import whole_corpus_task
+from aesbench.protocol.task import Task
+from aesbench.runs.job import Experiment
+from aesbench.runs.machine import cards_of, check_device, versions
+from aesbench.runs.plan import check_support
+from aesbench.runs.selection import DEFAULT_SEEDS, Selection
+from aesbench.scoring.flags import Limits
+from aesbench.scoring.inputs import EssaySource, read_essays
+from aesbench.scoring.scorer import MANIFEST, HeldOut, Manifest, Scorer, unused_id
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    model: str,
+    out: Path | str,
+    *,
+    dataset: str = "asap++",
+    track: Literal["strict", "standard"] = "strict",
+    traits: Sequence[str] = (),
+    quick: bool = False,
+    seed: int = DEFAULT_SEEDS[0],
+    settings: Mapping[str, Any] | None = None,
+    essays: EssaySource | None = None,
+    device: str = "auto",
+    replace: bool = False,
+) -> Scorer:
+    """Fit a model on every prompt of a corpus, save it in ``out``, and return it as loaded from there.
+
+    Args:
+        model: ``NAME`` or ``NAME[KEY=VALUE]``.
+        track: On ``strict`` an essay's score depends on that essay alone. ``standard`` grades on a curve.
+        essays: Unscored essays on the new prompt, for a model that trains on them, such as ``pmaes``.
+        replace: Replace a model that is already saved there.
+    """
+    if track not in ("strict", "standard"):
+        raise AesbenchError(
+            "Train on the track strict or standard. To use anchors, give marks when you score."
+        )
+    out, variant = Path(out), Variant.parse(model, settings)
+    selection = Selection(dataset, track, traits=tuple(traits), quick=quick)
+    check_support(variant, selection)
+    check_device(device)
+    if not 0 <= seed < 2**32:
+        raise AesbenchError(f"A seed is a whole number from 0 to {2**32 - 1}.")
+    if out.exists() and not out.is_dir():
+        raise AesbenchError(f"{out} is a file. A model is saved in a folder.")
+    if (out / MANIFEST).exists() and not replace:
+        raise AesbenchError(f"{out} already holds a model. Add --replace to overwrite it.")
+
+    spec, corpus = variant.spec, load_corpus(dataset)
+    for trait in selection.traits:
+        if trait not in corpus.traits:
+            raise unknown(f"trait of {corpus.name}", trait, corpus.traits)
+    experiment = Experiment(variant, corpus, selection)
+    task = whole_corpus_task(corpus, traits=experiment.traits, strict=experiment.strict)
+    task = _with_new_essays(task, variant, essays, corpus.prompts)
+    fitted = seeded_model(variant, seed, quick)
+    if not (hasattr(fitted, "save") and hasattr(fitted, "load")):
+        raise AesbenchError(f"{spec.name} cannot be saved: its class needs save(folder) and load(folder).")
+
+    log.info("Training %s on %s essays of %s.", variant.name, f"{len(task.source):,}", corpus.name)
+    cards = cards_of(device) if spec.uses_gpu else []
+    with one_thread():
+        fitted.fit(task, Context(task, seed, cards[0] if cards else "cpu", experiment.code))
+        sample = task.train.take(slice(40))
+        sample = Essays(sample.ids, sample.prompt_ids, sample.texts, sample.prompts)
+        predicted = checked_predictions(fitted, sample, task.traits)
+        if task.strict:
+            check_alone(fitted, sample, predicted)
+
+    manifest = Manifest(
+        model=spec.name,
+        variant=variant.name,
+        code=experiment.code,
+        config=dataclasses.asdict(variant.config(quick)),
+        inputs=experiment.inputs,
+        seed=seed,
+        track=track,
+        on_curve=not task.strict and spec.target_access != "none",
+        dataset=corpus.name,
+        synthetic=corpus.synthetic,
+        shortened=quick or variant.shortened,
+        prompts=[*corpus.prompts, *(prompt.id for prompt in task.targets)],
+        traits=list(task.traits),
+        held_out=_held_out(experiment),
+        limits=Limits.of(task.source.texts.tolist()),
+        versions=versions(),
+    )
+    Scorer(fitted, manifest).save(out)
+    return load_scorer(out)
+
+
+def load_scorer(folder: Path | str) -> Scorer:
+    """Load what ``train`` saved. The model is found by its registered name, and no saved code runs."""
+    return Scorer.load(Path(folder))
+
+
+def _with_new_essays(
+    task: Task, variant: Variant, essays: EssaySource | None, taken: Collection[str]
+) -> Task:
+    if essays is None:
+        if variant.spec.needs_target_essays:
+            raise AesbenchError(
+                f"{variant.name} trains on the essays that it will score. Give them with --essays."
+            )
+        return task
+    if task.strict or variant.spec.target_access != "training":
+        raise AesbenchError(f"{variant.name} does not train on unscored essays on this track. Drop --essays.")
+    texts = read_essays(essays, one_prompt=True)
+    prompt = Prompt(unused_id(taken), dict.fromkeys(task.traits, Scale(0, 100)))
+    return dataclasses.replace(
+        task, targets=(prompt,), target_essays=Essays.of(texts.values(), prompt, texts)
+    )
+
+
+def _held_out(experiment: Experiment) -> HeldOut | None:
+    """The figure of finished runs with this very code, corpus, track and settings, if there are any."""
+    name, selection = experiment.variant.name, experiment.selection
+    try:
+        row = find_row(name, selection)
+        average = compare(name, selection).rows[0].scores["qwk"].average
+    except AesbenchError:
+        return None
+    if row.first.experiment != experiment.key or average is None or average.value is None:
+        return None
+    return HeldOut(average.value, len(row.runs), row.source)
