@@ -57,8 +57,8 @@ def add(
 ) -> None:
     """Import asap++, ellipse or icle from their files, or your own corpus.
 
-    Your own is one CSV, TSV, JSON Lines, Excel or Parquet file with the columns essay_id, prompt, text and one
-    for each trait.
+    Your own is one CSV, TSV, JSON Lines, Excel or Parquet file with the columns essay_id, prompt, text and
+    one for each trait.
     """
     layout: dict[str, Any] = {
         "traits": list(split_list(traits)),

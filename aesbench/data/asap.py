@@ -30,23 +30,43 @@ _RUBRICS = {
     "8": (10, "narrative", "0:60", "2:12", tuple(_RATED["8"])),
 }
 _TASKS = {
-    "1": "In a letter to a newspaper, argue whether computers are good or bad for people. Weigh what technology "
-    "offers, such as coordination, learning about distant places and talking online, against time lost for "
-    "exercise, nature, family and friends.",
-    "2": "Argue for a newspaper's readers whether libraries should censor books, music, films and magazines that "
-    "some people find offensive by taking them off the shelves. Give reasons from what you have lived, seen or read.",
-    "3": "After reading a cyclist's account of a lone ride through hot, dry and hilly country with little water, "
-    "explain what effect the setting has on him. Back your answer with examples from the text.",
-    "4": "After reading a story about Saeng, a girl from Vietnam who fails her driving test and buys a hibiscus, "
-    "explain why the author ends on her promise to retake the test in spring, once the geese are back and the "
-    "plant buds. Back your answer with details from the story.",
-    "5": "After reading Narciso Rodriguez's memoir of the home that his Cuban parents made for family and friends "
-    "in the United States, say what mood the author creates. Back your answer with details from the memoir.",
-    "6": "After reading an excerpt about the mooring mast of the Empire State Building, explain which obstacles kept "
-    "its builders from docking dirigibles at it. Back your answer with details from the excerpt.",
-    "7": "Tell a story about patience, in which you or another person stays patient and puts up with a difficulty "
-    "calmly.",
-    "8": "Tell of a real event in which laughter played a part, such as a time when laughing brought people closer.",
+    "1": (
+        "In a letter to a newspaper, argue whether computers are good or bad for people. Weigh what "
+        "technology offers, such as coordination, learning about distant places and talking online, against "
+        "time lost for exercise, nature, family and friends."
+    ),
+    "2": (
+        "Argue for a newspaper's readers whether libraries should censor books, music, films and magazines "
+        "that some people find offensive by taking them off the shelves. Give reasons from what you have "
+        "lived, seen or read."
+    ),
+    "3": (
+        "After reading a cyclist's account of a lone ride through hot, dry and hilly country with little "
+        "water, explain what effect the setting has on him. Back your answer with examples from the text."
+    ),
+    "4": (
+        "After reading a story about Saeng, a girl from Vietnam who fails her driving test and buys a "
+        "hibiscus, explain why the author ends on her promise to retake the test in spring, once the geese "
+        "are back and the plant buds. Back your answer with details from the story."
+    ),
+    "5": (
+        "After reading Narciso Rodriguez's memoir of the home that his Cuban parents made for family and "
+        "friends in the United States, say what mood the author creates. Back your answer with details from "
+        "the memoir."
+    ),
+    "6": (
+        "After reading an excerpt about the mooring mast of the Empire State Building, explain which "
+        "obstacles kept its builders from docking dirigibles at it. Back your answer with details from the "
+        "excerpt."
+    ),
+    "7": (
+        "Tell a story about patience, in which you or another person stays patient and puts up with a "
+        "difficulty calmly."
+    ),
+    "8": (
+        "Tell of a real event in which laughter played a part, such as a time when laughing brought people "
+        "closer."
+    ),
 }
 PROMPTS = {
     id_: Prompt(
@@ -85,10 +105,12 @@ def read(*paths: Path) -> Corpus:
         traits = [trait for trait in prompt.scales if trait != "overall"]
         extra = read_table(file, ["essay_id", *traits])
         counts, rows = Counter(extra.text("essay_id")), np.flatnonzero(prompt_ids == prompt.id)
-        for why, fits in (("does not list", lambda n: n == 0), ("lists more than once", lambda n: n > 1)):
+        for why, fits in (("no row", lambda n: n == 0), ("more than one row", lambda n: n > 1)):
             if left_out := [row for row in rows if fits(counts[ids[row]])]:
                 keep[left_out] = False
-                notes.append(f"Left out what Prompt-{prompt.id}.csv {why}: essay {first_few(ids[left_out])}.")
+                notes.append(
+                    f"Left out essay {first_few(ids[left_out])}, with {why} in Prompt-{prompt.id}.csv."
+                )
         for trait in traits:
             score_of = dict(
                 zip(extra.text("essay_id"), extra.scores(trait, prompt.scales[trait]), strict=True)
@@ -109,7 +131,7 @@ def read(*paths: Path) -> Corpus:
 
 
 def _read_kaggle(file: File) -> Table:
-    """Kaggle's file has one essay a line, and quotes that do not always close, so it is split without them."""
+    """Kaggle's file has one essay a line. Its quotes do not always close, so it is split without them."""
     rows = []
     for line in file.read().splitlines():
         try:

@@ -31,7 +31,7 @@ ASAP = CorpusSpec(
     "asap++",
     "aesbench.data.asap:read",
     summary="US school essays, grades 7 to 10; the field's benchmark",
-    needs="Kaggle's training_set_rel3.tsv (loose or zipped) and the ASAP++ files Prompt-1.csv to Prompt-6.csv",
+    needs="Kaggle's training_set_rel3.tsv (loose or zipped) and ASAP++'s Prompt-1.csv to Prompt-6.csv",
     terms=(
         "Essays and overall scores: the Hewlett Foundation's ASAP competition, under Kaggle's rules and not "
         "for redistribution. The official copy is at https://www.kaggle.com/c/asap-aes/data; 'data fetch' "
@@ -71,10 +71,13 @@ ICLE = CorpusSpec(
     "icle",
     "aesbench.data.icle:read",
     summary="University learners' essays with prompt adherence scores and folds",
-    needs="your ICLE export (ID.txt files and metadata.csv), PromptAdherenceScores.txt and PromptAdherenceFolds.txt",
+    needs=(
+        "your ICLE export (one .txt for each essay, and metadata.csv), PromptAdherenceScores.txt and "
+        "PromptAdherenceFolds.txt"
+    ),
     terms=(
         "Essays: the International Corpus of Learner English, under your licence from UCLouvain. Prompt "
-        "adherence and thesis clarity scores and folds: Persing and Ng. ICLE++ scores: Li and Ng, MIT licence."
+        "adherence and thesis clarity scores and folds: Persing and Ng. ICLE++ scores: Li and Ng (MIT)."
     ),
     essays=830,
 )

@@ -66,7 +66,7 @@ def add_corpus(
 ) -> Corpus:
     """Import a corpus into the data folder. A failed import changes nothing there.
 
-    For a known corpus, such as ``asap++``, ``paths`` are its files, or folders or zip archives that hold them.
+    For a known corpus, such as ``asap++``, ``paths`` are its files, or folders or zip archives of them.
     Any other name is your own corpus, in one table that ``layout`` or the TOML file ``config`` describes, as
     in ``add_corpus("mine", "essays.csv", range="1:6")``.
     """
@@ -91,7 +91,8 @@ def add_corpus(
     storage.save(corpus, replace)
     for note in corpus.notes:
         log.warning("%s", note)
-    log.info("Imported %s: %s essays on %d prompts.", name, f"{len(corpus):,}", len(corpus.prompts))
+    size, traits = f"{len(corpus):,} essays on {len(corpus.prompts)} prompts", ", ".join(corpus.traits)
+    log.info("Imported %s: %s, with scores for %s.", name, size, traits)
     return corpus
 
 

@@ -1,6 +1,7 @@
 """Prompts and corpora."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -63,4 +64,20 @@ class Corpus:
 
     def rows(self, *prompt_ids: str) -> np.ndarray:
         """The row numbers of the essays on these prompts."""
-        return np.flatnonzero(np.isin(self.prompt_ids, np.array(prompt_ids, object)))
+        parts = [self._rows_by_prompt[id_] for id_ in set(prompt_ids) if id_ in self._rows_by_prompt]
+        return np.sort(np.concatenate([np.empty(0, np.intp), *parts]))
+
+    def locate(self, ids: Iterable[str]) -> np.ndarray:
+        """The row numbers of the essays with these ids."""
+        return np.array([self._row_by_id[id_] for id_ in ids], np.intp)
+
+    @cached_property
+    def _rows_by_prompt(self) -> dict[str, np.ndarray]:
+        rows = defaultdict(list)
+        for row, id_ in enumerate(self.prompt_ids):
+            rows[id_].append(row)
+        return {id_: np.array(each, np.intp) for id_, each in rows.items()}
+
+    @cached_property
+    def _row_by_id(self) -> dict[str, int]:
+        return {id_: row for row, id_ in enumerate(self.ids)}

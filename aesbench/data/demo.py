@@ -1,6 +1,6 @@
 """A synthetic corpus. Hidden skills set each essay's scores, length, syntax, words, spelling and topic.
 
-Only ``random.Random.random`` and plain arithmetic are used, as they give the same on every machine and version.
+Only ``random.Random.random`` and plain arithmetic are used, so it is the same on every machine and version.
 """
 
 import random
@@ -31,7 +31,8 @@ PROMPTS = (
     ),
     _prompt(
         "2",
-        "Argue whether your town should replace a road with a tram. Consider the traffic, the fare and the station.",
+        "Argue whether your town should replace a road with a tram. "
+        "Consider the traffic, the fare and the station.",
         *(10, "argumentative", "1:5:0.5", "1:5:0.5", "content organization conventions"),
     ),
     _prompt(

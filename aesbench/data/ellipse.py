@@ -21,7 +21,7 @@ _FILES = ("ELLIPSE_Final_github_train.csv", "ELLIPSE_Final_github_test.csv")
 
 
 def read(*paths: Path) -> Corpus:
-    """The official training and test essays as one corpus. A prompt's id is its title, as in ``lunch-menus``."""
+    """The training and test essays as one corpus. A prompt's id is its title, as in ``lunch-menus``."""
     sources = Sources(*paths, password=ELLIPSE_PASSWORD)
     files = [file for name in _FILES if (file := sources.get(name))]
     files += [File(path) for path in paths if path.is_file() and all(path != file.path for file in files)]

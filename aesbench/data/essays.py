@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class ScoredEssays(Essays):
         return replace(super().take(rows), scores=self.scores[rows], labels=labels)
 
     def __add__(self, other: Self) -> Self:
-        columns = {
+        columns: dict[str, Any] = {
             name: np.concatenate([getattr(self, name), getattr(other, name)])
             for name in ("ids", "prompt_ids", "texts", "scores")
         }

@@ -85,7 +85,7 @@ def _json_lines(name: str, text: str) -> Rows:
                 objects[number] = decoder.decode(line)
         except (msgspec.DecodeError, RecursionError) as error:
             raise AesbenchError(
-                f"{name}, row {number}: {error}. JSON Lines has one object on each line, and null for no value."
+                f"{name}, row {number}: {error}. JSON Lines has one object a line, and null for no value."
             ) from None
     header = list(dict.fromkeys(key for each in objects.values() for key in each))
     yield 0, header

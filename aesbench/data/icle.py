@@ -22,7 +22,7 @@ _FURTHER_TRAITS = (
 
 
 def read(*paths: Path) -> Corpus:
-    """The scored essays that the copy holds. Prompts are numbered in the alphabetical order of their titles."""
+    """The scored essays that the copy holds. Prompts are numbered in the order of their titles."""
     sources = Sources(*paths)
     adherence, fold_file, metadata = sources.require(
         "PromptAdherenceScores.txt", "PromptAdherenceFolds.txt", "metadata.csv"

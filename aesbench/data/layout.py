@@ -53,7 +53,7 @@ def resolve_layout(config: Path | str | None, options: Layout) -> Layout:
     try:
         written = tomllib.loads(decode(config, File(Path(config)).read())) if config else {}
         merged = _merge(written, options)
-        layout = msgspec.convert(merged, Layout)
+        layout = msgspec.convert(merged, Layout, strict=False)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise AesbenchError(f"{config or 'The layout'} is not valid: {error}.") from None
     for keys, kind in (

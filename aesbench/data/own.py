@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -132,17 +133,13 @@ def _has_numbers(table: Table, column: str) -> bool:
 
 def _check_names(layout: Layout, traits: Mapping[str, str], prompts: Mapping[str, object]) -> None:
     """A range for a mistyped prompt or trait would leave the real one with the wrong range."""
-    raters = layout.get("raters", {})
-    for id_ in layout.get("prompts", {}):
+    raters, own = layout.get("raters", {}), layout.get("prompts", {})
+    for id_ in own:
         if id_ not in prompts:
             raise unknown("prompt", id_, prompts)
-    for named in (
-        raters,
-        *(part.get("ranges", {}) for part in (layout, *layout.get("prompts", {}).values())),
-    ):
-        for trait in named:
-            if _name(trait) not in traits:
-                raise unknown("trait", trait, traits)
+    for trait in chain(raters, layout.get("ranges", {}), *(each.get("ranges", {}) for each in own.values())):
+        if _name(trait) not in traits:
+            raise unknown("trait", trait, traits)
     if wrong := [trait for trait, columns in raters.items() if len(columns) not in (1, 2)]:
         raise AesbenchError(f"Name one or two rater columns for {first_few(wrong)}.")
 

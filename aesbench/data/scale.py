@@ -23,7 +23,7 @@ class Scale:
     def __post_init__(self) -> None:
         for name in ("low", "high", "step"):
             object.__setattr__(self, name, float(getattr(self, name)))
-        if not (-math.inf < self.low < self.high < math.inf and 0 < self.step <= self.high - self.low):
+        if not (self.step > 0 and 1 - _TOLERANCE < (self.high - self.low) / self.step < math.inf):
             raise AesbenchError(f"The range {self} must run from low to high, with a step that fits in it.")
         if not self.contains(self.high):
             raise AesbenchError(f"The range {self} does not reach {self.high:g} in steps of {self.step:g}.")

@@ -97,7 +97,7 @@ class Table:
         return values
 
     def refuse(self, faulty: np.ndarray | Sequence[bool], column: str, problem: str) -> None:
-        """If any row is faulty, raise an error that quotes the first such cell and goes on with ``problem``."""
+        """If any row is faulty, raise an error that quotes the first such cell, then ``problem``."""
         if len(found := np.flatnonzero(faulty)):
             name = self._names[column_key(column)]
             cell = self.cells[name][found[0]]
@@ -117,7 +117,7 @@ def read_table(source: "Path | str | File | pd.DataFrame", columns: Sequence[str
     """Read CSV or TSV with any common separator and encoding, JSON Lines, Excel, Parquet or a data frame.
 
     ``columns`` are those that the file must have: the first row that names them is the header. Rows above it
-    and empty rows are skipped. Cells lose their outer spaces, and get composed accents and plain line ends.
+    and empty rows are skipped. Cells are trimmed, and get composed accents, plain spaces and plain line ends.
     """
     file = File(Path(source)) if isinstance(source, str | PathLike) else source
     name = str(file) if isinstance(file, File) else "The data frame"
@@ -130,7 +130,7 @@ def read_table(source: "Path | str | File | pd.DataFrame", columns: Sequence[str
     top = list(islice(rows, HEADER_ROWS))
     if not any(_text(cell) for _, row in top for cell in row):
         raise AesbenchError(f"{name} is empty.")
-    at = max(range(len(top)), key=lambda index: (match([top[index][1]]), any(top[index][1])))
+    at = max(range(len(top)), key=lambda index: (match([top[index][1]]), sum(map(bool, top[index][1])) > 1))
     header = list(map(_text, top[at][1]))
     if missing := [each for each in columns if column_key(each) not in map(column_key, header)]:
         raise _no_columns(name, missing, filter(None, header))
@@ -148,8 +148,8 @@ def tabulate(name: str, header: Sequence[str], rows: Iterable[tuple[int, Sequenc
         if any(row):
             if len(row) < width or any(row[width:]):
                 raise AesbenchError(
-                    f"{name}, row {number}: {len(row)} cells, but the header names {width} columns. Is a name or "
-                    "a cell missing, or does a cell with a separator or line break in it lack its quotes?"
+                    f"{name}, row {number}: {len(row)} cells, but the header names {width} columns. Is a "
+                    "name or a cell missing, or does a cell with a separator or line break lack its quotes?"
                 )
             kept[number] = row
     if not kept:
@@ -165,7 +165,8 @@ def tabulate(name: str, header: Sequence[str], rows: Iterable[tuple[int, Sequenc
 
 def _text(cell: object) -> str:
     if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell.strip().replace("\r\n", "\n").replace("\r", "\n"))
+        plain = cell.strip().replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+        return unicodedata.normalize("NFC", plain)
     if isinstance(cell, bytes):
         return _text(cell.decode(errors="replace"))
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):

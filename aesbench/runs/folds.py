@@ -54,8 +54,7 @@ def _folder_name(target: Target) -> str:
 
 
 def _essays(corpus: Corpus, ids: Iterable[str], traits: Sequence[str]) -> Sheet:
-    row_of = dict(zip(corpus.ids, range(len(corpus)), strict=True))
-    rows = [row_of[id_] for id_ in ids]
+    rows = corpus.locate(ids)
     scores = corpus.scores[rows][:, [corpus.traits.index(trait) for trait in traits]].tolist()
     return ["essay_id", "prompt", "text", *traits], [
         [

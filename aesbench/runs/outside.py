@@ -23,7 +23,7 @@ from aesbench.models.variant import Variant
 from aesbench.protocol.splits import Target
 from aesbench.runs.folds import Sheet, write_folds
 from aesbench.runs.job import Experiment
-from aesbench.runs.plan import _chosen_targets, _scored_targets
+from aesbench.runs.plan import chosen_targets, scored_targets
 from aesbench.runs.record import Predictions, Record
 from aesbench.runs.selection import DEFAULT_SEEDS, Selection
 from aesbench.runs.store import Store
@@ -103,12 +103,12 @@ def evaluate(
     """Score an outside system's predictions and store them as the row ``name``, one run for each target.
 
     The table has the form that ``export`` gives, and must cover every essay of the selected targets. The
-    selection's track is taken on trust, and the row says so. Call again with another ``seed`` to add to the row.
+    selection's track is taken on trust, and the row says so. Another ``seed`` adds to the row.
     """
     _refuse_anchored(selection)
     _check_name(name)
     table, corpus = read_table(predictions, ["essay_id"]), load_corpus(selection.dataset)
-    experiment, targets = _experiment(name, corpus, selection)
+    experiment, targets = _experiment(corpus, selection)
     traits = [trait for trait in corpus.traits if any(trait in experiment.targets[each] for each in targets)]
     given = [trait for trait in traits if trait in table or selection.traits]
     if not given:
@@ -118,10 +118,10 @@ def evaluate(
         log.warning("Ignoring columns that name no trait of %s: %s.", corpus.name, first_few(unused))
     if given != traits:
         log.warning("Scoring %s only: %s has no other trait.", ", ".join(given), table.name)
-        experiment, targets = _experiment(name, corpus, changed(selection, traits=tuple(given)))
+        experiment, targets = _experiment(corpus, changed(selection, traits=tuple(given)))
 
     found = read_predictions(table, corpus, {target: experiment.targets[target] for target in targets})
-    runs = [(_record(experiment, target, seed, each), each) for target, each in found.items()]
+    runs = [(_record(name, experiment, target, seed, each), each) for target, each in found.items()]
     _store(runs, replace)
     return [record for record, _ in runs]
 
@@ -129,11 +129,11 @@ def evaluate(
 def export_folds(
     out: Path | str, selection: Selection = Selection(), *, format: str = "csv", replace: bool = False
 ) -> list[Path]:
-    """Write each target's ``train``, ``dev`` and unscored ``target`` essays, and the ``prompts``, to a folder.
+    """Write each target's ``train``, ``dev`` and unscored ``target`` essays, and the ``prompts``.
 
     These are the splits that models inside the harness get. ``format`` is ``csv`` or ``jsonl``.
     """
-    experiment, targets = _experiment("A model", load_corpus(selection.dataset), selection)
+    experiment, targets = _experiment(load_corpus(selection.dataset), selection)
     return write_folds(experiment, targets, Path(out), format, replace)
 
 
@@ -157,17 +157,17 @@ def _check_name(name: str) -> None:
         raise AesbenchError(f"{model} is an installed model. Give outside predictions a name of their own.")
 
 
-def _experiment(name: str, corpus: Corpus, selection: Selection) -> tuple[Experiment, list[Target]]:
+def _experiment(corpus: Corpus, selection: Selection) -> tuple[Experiment, list[Target]]:
     """The cells and the selected targets that a model inside the harness would be scored on."""
     for trait in selection.traits:
         if trait not in corpus.traits:
             raise unknown(f"trait of {corpus.name}", trait, corpus.traits)
-    experiment = Experiment(Variant(ModelSpec(name, factory=""), {}), corpus, selection)
-    return experiment, _scored_targets(experiment, _chosen_targets(corpus, selection))
+    experiment = Experiment(Variant(ModelSpec("outside-system", factory=""), {}), corpus, selection)
+    return experiment, scored_targets(experiment, chosen_targets(corpus, selection))
 
 
-def _record(experiment: Experiment, target: Target, seed: int, predictions: Predictions) -> Record:
-    name, corpus, selection = experiment.variant.name, experiment.corpus, experiment.selection
+def _record(name: str, experiment: Experiment, target: Target, seed: int, predictions: Predictions) -> Record:
+    corpus, selection = experiment.corpus, experiment.selection
     key = digest(
         "outside",
         name,
