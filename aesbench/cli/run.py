@@ -60,6 +60,20 @@ def run(
             "--jobs", min=0, help="Runs at once; 0 runs them in this process. Default: one a core, 16 a GPU."
         ),
     ] = None,
+    slurm: Annotated[
+        bool, typer.Option("--slurm", help="Submit the runs to Slurm, and wait for them.")
+    ] = False,
+    partition: Annotated[str | None, typer.Option("--partition", help="With --slurm: the partition.")] = None,
+    gpus: Annotated[
+        str | None, typer.Option("--gpus", help="With --slurm: 1 or TYPE:1, for each run.")
+    ] = None,
+    time: Annotated[
+        str | None, typer.Option("--time", help="With --slurm: each run's limit, in minutes or HH:MM:SS.")
+    ] = None,
+    sbatch: Annotated[
+        list[str] | None,
+        typer.Option("--sbatch", metavar="KEY=VALUE", help="With --slurm: another option, such as mem=4G."),
+    ] = None,
     dataset: options.DatasetOption = "asap++",
     track: options.TrackOption = "standard",
     protocol: options.ProtocolOption = "cross-prompt",
@@ -72,12 +86,16 @@ def run(
     results_dir: options.ResultsDir = None,
 ) -> None:
     """Train and score what is not yet in the store."""
-    from aesbench.cli import data
-    from aesbench.runs.run import RunsFailed, run
+    from aesbench.cli.data import offer_download
+    from aesbench.runs.outcome import RunsFailed
+    from aesbench.runs.run import run
+    from aesbench.runs.slurm import Slurm
 
     selection = options.selection(dataset, track, protocol, targets, traits, quick)
-    if hasattr(data, "offer_download"):
-        data.offer_download(dataset)
+    resources = Slurm(partition, gpus, time, dict(text.partition("=")[::2] for text in sbatch or ()))
+    if not slurm and resources != Slurm():
+        raise AesbenchError("--partition, --gpus, --time and --sbatch need --slurm.")
+    offer_download(dataset)
     try:
         outcome = run(
             models,
@@ -87,7 +105,13 @@ def run(
             sweep={key: _values(text) for key, text in settings_of(sweep).items()},
             device=device,
             jobs=jobs,
+            slurm=resources if slurm else None,
         )
     except RunsFailed as error:
+        typer.echo(error.outcome if error.outcome.records else "", nl=False)
         raise
-    print(outcome)
+    except KeyboardInterrupt:
+        fate = "Submitted runs carry on" if slurm else "Finished runs are stored"
+        typer.echo(f"Stopped. {fate}: the same command picks up from here.", err=True)
+        raise typer.Exit(130) from None
+    typer.echo(outcome, nl=False)

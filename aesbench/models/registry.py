@@ -46,6 +46,7 @@ class _Plugin:
     source: Source | None = None
     specs: dict[str, list[Any]] = field(default_factory=dict)
     problem: str = ""
+    loading: bool = False
 
     def refresh(self) -> None:
         """Load the plugin again if its source has changed."""
@@ -66,11 +67,16 @@ class _Plugin:
 
     def specs_of(self, hook: str) -> list[Any]:
         if hook not in self.specs:
-            self.specs[hook] = []
+            self.specs[hook], self.loading = [], True
             try:
                 self.specs[hook] = [] if self.problem else self._call(hook)
             except (Exception, SystemExit) as error:
                 self.problem = self._describe(error)
+            except KeyboardInterrupt:
+                del self.specs[hook]
+                raise
+            finally:
+                self.loading = False
         return self.specs[hook]
 
     def _call(self, hook: str) -> list[Any]:
@@ -139,6 +145,8 @@ def load_plugin(file: Path | str) -> None:
     if not (path.is_file() and path.suffix == ".py"):
         raise AesbenchError(f"The plugin {file} is not a .py file." if path.exists() else f"No file {file}.")
     module = f"_aesbench_plugin_{digest(str(path))}"
+    if path in _files and _files[path].loading:
+        raise AesbenchError('It loads itself. Put that call and any runs under if __name__ == "__main__".')
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
     with _lock:

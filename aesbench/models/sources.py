@@ -96,7 +96,7 @@ def _modules(name: str, root: Path) -> Iterator[tuple[str, Path]]:
 @cache
 def _imports(content: bytes) -> set[str]:
     """The top-level names in a module's import statements and import strings."""
-    names = set()
+    names: set[str] = set()
     with suppress(SyntaxError, ValueError):  # Importing it will say so.
         for node in ast.walk(ast.parse(content)):
             match node:

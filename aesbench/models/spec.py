@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import TYPE_CHECKING, Any, Protocol, get_args
 
+from aesbench.errors import AesbenchError, unknown
 from aesbench.protocol.names import ProtocolName, TargetAccess
 
 if TYPE_CHECKING:
@@ -77,3 +79,18 @@ class ModelSpec:
     default_traits: tuple[str, ...] = ()
     uses_gpu: bool = False
     thread_safe: bool = False
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w.+-]*", self.name):
+            raise AesbenchError(f"'{self.name}' cannot name a model. Use letters, digits and hyphens.")
+        if not is_dataclass(self.config) or isinstance(self.config, type):
+            raise AesbenchError(f"The config of {self.name} must be an instance of a dataclass.")
+        if self.needs_target_essays and self.target_access != "training":
+            raise AesbenchError(f'{self.name} needs target essays, so it must say target_access="training".')
+        for kind, names, valid in (
+            ("target access", [self.target_access], get_args(TargetAccess)),
+            ("protocol", self.protocols, get_args(ProtocolName)),
+            ("quick setting", self.quick, [each.name for each in fields(self.config)]),
+        ):
+            if wrong := [name for name in names if name not in valid]:
+                raise unknown(kind, wrong[0], valid)

@@ -72,9 +72,10 @@ class Variant:
                 changed[key] = value
         variant = cls(spec, changed, frozenset(given.keys() - changed.keys()))
         try:
-            variant.config()  # A config's own checks run now, not in a worker.
-        except ValueError as error:
-            raise AesbenchError(f"{variant.name}: {error}") from None
+            config = variant.config()  # A config's own checks run now, not in a worker.
+            msgspec.json.encode(config)  # A setting that no record could hold shows before the training.
+        except (TypeError, ValueError) as error:
+            raise AesbenchError(f"{variant.name} cannot take its settings: {error}") from None
         return variant
 
     @property

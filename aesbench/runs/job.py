@@ -119,7 +119,9 @@ class Job:
             )
         )
         normalised = np.full((len(corpus), len(traits)), np.nan)
-        curves, notes, dev_scores = {}, {}, []
+        curves: dict[str, list[float]] = {}
+        notes: dict[str, object] = {}
+        dev_scores = []
         for fold, split in enumerate(splits):
 
             def report(share: float, fold: int = fold) -> None:

@@ -15,7 +15,7 @@ from aesbench.runs.worker import failure, make
 
 def prepare(jobs: Sequence[Job]) -> dict[str, Failed]:
     """Let each variant fill its caches, once. Returns the failures by job, of those that could not."""
-    failed = {}
+    failed: dict[str, Failed] = {}
     for experiment in dict.fromkeys(job.experiment for job in jobs):
         corpus, variant = experiment.corpus, experiment.variant
         try:
@@ -52,7 +52,7 @@ def in_this_process(jobs: Sequence[Job], cards: Sequence[str]) -> Generator[Even
         if job.key not in failed:
             import_model(job.experiment.variant)
             with one_thread():
-                ending = make(job, cards[0] if cards else "cpu", lambda share: None)
+                ending = make(job, cards[0] if cards else "cpu")
             yield ending
             if isinstance(ending, Failed) and ending.fatal:
                 return

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 def variants_of(
     models: Sequence[str], settings: Mapping[str, Any], sweep: Mapping[str, Sequence[Any]]
 ) -> tuple[list[Variant], list[str]]:
-    """Each model at each point of the sweep's grid, and the names of the rows that the sweep chooses on dev."""
+    """Each model at each point of the sweep's grid, and the names of the rows chosen on dev."""
     if not models:
         raise AesbenchError("Name at least one model; 'aesbench models' lists them.")
     for key, values in sweep.items():
@@ -66,11 +66,11 @@ def plan(
     for trait in selection.traits:
         if trait not in corpus.traits:
             raise unknown(f"trait of {corpus.name}", trait, corpus.traits)
-    targets = _chosen_targets(corpus, selection)
+    targets = chosen_targets(corpus, selection)
     pairs = []
     for variant in variants:
         experiment = Experiment(variant, corpus, selection)
-        pairs += [(experiment, target) for target in _scored_targets(experiment, targets)]
+        pairs += [(experiment, target) for target in scored_targets(experiment, targets)]
     jobs: dict[str, Job] = {}
     for seed, (experiment, target) in product(seeds, pairs):
         job = Job(experiment, target, int(seed))
@@ -78,7 +78,8 @@ def plan(
     return list(jobs.values())
 
 
-def _chosen_targets(corpus: Corpus, selection: Selection) -> list[Target]:
+def chosen_targets(corpus: Corpus, selection: Selection) -> list[Target]:
+    """The targets that a selection names. Says which prompts are grouped or left out."""
     if selection.protocol == "cross-prompt" and len(corpus.prompts) < 2:
         raise AesbenchError(
             f"{corpus.name} has one prompt, so there is no other to train on. Use --protocol within-prompt."
@@ -105,7 +106,7 @@ def _chosen_targets(corpus: Corpus, selection: Selection) -> list[Target]:
     return targets
 
 
-def _scored_targets(experiment: Experiment, targets: list[Target]) -> list[Target]:
+def scored_targets(experiment: Experiment, targets: list[Target]) -> list[Target]:
     """The targets that have a trait to be scored on."""
     name, traits = experiment.variant.name, first_few(experiment.traits) or "any trait"
     scored = [target for target in targets if target in experiment.targets]

@@ -31,12 +31,19 @@ _MAIN = (  # Ctrl-C is the command's to handle.
     "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); "
     "from aesbench.runs.worker import serve; serve()"
 )
-# Set before any library loads, these hold torch, BLAS and OpenMP to one thread without importing them.
-_ONE_THREAD = dict.fromkeys(
-    [f"{library}_NUM_THREADS" for library in ("OMP", "MKL", "OPENBLAS", "BLIS", "NUMBA", "RAYON")]
-    + ["VECLIB_MAXIMUM_THREADS", "LOKY_MAX_CPU_COUNT"],
-    "1",
-)
+
+
+def worker_environment() -> dict[str, str]:
+    """The variables that libraries read as they load. They hold torch to one thread without importing it."""
+    libraries = ("OMP", "MKL", "OPENBLAS", "BLIS", "NUMBA", "RAYON")
+    return {
+        **{f"{library}_NUM_THREADS": "1" for library in libraries},
+        "VECLIB_MAXIMUM_THREADS": "1",
+        "LOKY_MAX_CPU_COUNT": "1",
+        "PYTHONHASHSEED": "0",  # Sets of words then keep their order.
+        # With CUDA's default of eight queues, the runs on a card wait for each other.
+        "CUDA_DEVICE_MAX_CONNECTIONS": os.environ.get("CUDA_DEVICE_MAX_CONNECTIONS", "32"),
+    }
 
 
 @dataclass
@@ -59,7 +66,7 @@ class _Worker:
             [sys.executable, "-P", "-u", "-c", _MAIN, self.device, model, *plugin_files()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, **_ONE_THREAD, "PYTHONHASHSEED": "0", "PYTHONPATH": path},
+            env={**os.environ, **worker_environment(), "PYTHONPATH": path},
         )
 
         def read() -> None:

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from aesbench.data.catalog import load_corpus
@@ -13,38 +13,15 @@ from aesbench.runs.job import Job
 from aesbench.runs.local import cards_for, in_this_process, in_workers
 from aesbench.runs.machine import check_device
 from aesbench.runs.messages import Done, Event, Failed, Notice, Progress
+from aesbench.runs.outcome import Outcome, RunsFailed
 from aesbench.runs.plan import check_support, plan, variants_of
 from aesbench.runs.progress import Display
 from aesbench.runs.record import Record
 from aesbench.runs.selection import DEFAULT_SEEDS, Selection
+from aesbench.runs.slurm import Slurm, on_slurm
 from aesbench.runs.store import Store
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What ``run`` did.
-
-    Attributes:
-        records: The finished runs among those asked for, old and new.
-        new: How many of them were not in the store before.
-        chosen: For a sweep, the names of the rows chosen on dev: the ones to report.
-        failures: The reason for each run that failed.
-    """
-
-    records: list[Record] = field(repr=False)
-    new: int
-    chosen: list[str]
-    failures: dict[str, str]
-
-
-class RunsFailed(AesbenchError):
-    """Some runs failed. The others are in the store, and in ``outcome``."""
-
-    def __init__(self, message: str, outcome: Outcome) -> None:
-        super().__init__(message)
-        self.outcome = outcome
 
 
 def run(
@@ -56,6 +33,7 @@ def run(
     sweep: Mapping[str, Sequence[Any]] | None = None,
     device: str = "auto",
     jobs: int | None = None,
+    slurm: Slurm | None = None,
     progress: bool = True,
 ) -> Outcome:
     """Run models on each target with each seed, and store the results. Runs already stored are not repeated.
@@ -67,6 +45,7 @@ def run(
         device: ``auto``, ``cpu``, ``cuda`` for all visible cards, or ``cuda:N``.
         jobs: Runs at once: by default one for each core, and 16 on each card. With 0 they run one by one in
             this process, for a debugger.
+        slurm: Submit the runs to Slurm with these resources, and wait for them.
         progress: Show progress on standard error.
 
     Raises:
@@ -80,36 +59,35 @@ def run(
     for variant in variants:
         check_support(variant, selection)
     if selection.track == "anchored":
-        log.info("The anchored track calibrates the standard track's predictions, so those are the runs.")
+        log.info("These are the standard track's runs; 'aesbench compare --track anchored' calibrates them.")
         selection = replace(selection, track="standard")
     planned = plan(variants, load_corpus(selection.dataset), selection, seeds)
 
     store = Store.local()
     records = {job.key: record for job in planned if (record := store.find(*job.address))}
     missing = [job for job in planned if job.key not in records]
-    kinds = [("synthetic", planned[0].experiment.corpus.synthetic), ("quick", selection.quick)]
-    labels = ", ".join([selection.protocol, selection.track, *(kind for kind, holds in kinds if holds)])
-    log.info(
-        "%s (%s): %d to run, %d already in %s.",
-        selection.dataset,
-        labels,
-        len(missing),
-        len(records),
-        store.folder,
-    )
+    corpus = selection.dataset + " (synthetic)" * planned[0].experiment.corpus.synthetic
+    log.info("%s: %d to run, %d already in %s.", corpus, len(missing), len(records), store.folder)
     failures: dict[str, str] = {}
     if missing:
-        cards = cards_for(missing, device)
-        events = in_this_process(missing, cards) if jobs == 0 else in_workers(missing, cards, jobs)
+        if slurm:
+            events = on_slurm(missing, slurm, device)
+        elif jobs == 0:
+            events = in_this_process(missing, cards_for(missing, device))
+        else:
+            events = in_workers(missing, cards_for(missing, device), jobs)
         made, failures = _follow(missing, events, Display(missing, progress))
         records |= made
 
     finished = [records[job.key] for job in planned if job.key in records]
     _report_collapses(finished)
-    outcome = Outcome(finished, len(finished) - len(planned) + len(missing), chosen, failures)
+    targets = list(dict.fromkeys(job.target.name for job in planned))
+    outcome = Outcome(finished, sum(job.key in records for job in missing), targets, chosen, failures)
     if lacking := len(planned) - len(finished):
-        reasons = first_few(dict.fromkeys(failures.values()), 1)
-        raise RunsFailed(f"{lacking} of {len(planned)} runs did not finish. {reasons}", outcome)
+        first, reason = next(iter(failures.items()))
+        raise RunsFailed(
+            f"{lacking} of {len(planned)} runs did not finish. The first was {first}: {reason}", outcome
+        )
     return outcome
 
 

@@ -32,7 +32,9 @@ def failure(key: str, error: BaseException) -> Failed:
     return Failed(key, registry.describe(error), trace)
 
 
-def make(job: Job, device: str, on_progress: Callable[[float], None], wait: bool = True) -> Ending:
+def make(
+    job: Job, device: str, on_progress: Callable[[float], None] = lambda share: None, wait: bool = True
+) -> Ending:
     """Bring a run into the store, unless it is there already or another command is at it."""
     store = Store.local()
     spare = Store(cache_folder() / "unstored")  # Keeps a finished run that a full disk has refused.

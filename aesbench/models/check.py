@@ -1,0 +1,256 @@
+"""Testing a model against the contract, on the demo corpus with its quick settings."""
+
+import tempfile
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aesbench.data.catalog import load_corpus
+from aesbench.data.essays import ScoredEssays
+from aesbench.errors import AesbenchError
+from aesbench.models.contract import (
+    TOLERANCE,
+    check_alone,
+    checked_predictions,
+    import_model,
+    one_thread,
+    seeded_model,
+)
+from aesbench.models.registry import describe
+from aesbench.models.variant import Variant
+from aesbench.protocol.context import Context
+from aesbench.protocol.names import ProtocolName
+from aesbench.protocol.splits import Split, Target, splits_of
+
+_TARGET = Target("3", ("3",))  # It has a trait that two of its three source prompts lack.
+_SEED = 12
+_ODD_ESSAYS = ("", ". . .", "#", "NO IMAGE", "word", "and on " * 1000)
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """The checks of one model. ``skipped`` and ``failed`` give the reason for each."""
+
+    model: str
+    passed: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        lines = [f"ok       {name}" for name in self.passed]
+        lines += [f"skipped  {name}: {reason}" for name, reason in self.skipped.items()]
+        lines += [f"FAILED   {name}: {reason}" for name, reason in self.failed.items()]
+        return "\n".join(lines)
+
+
+class CheckFailed(AesbenchError):
+    """A model breaks the contract; ``report`` says how."""
+
+    def __init__(self, report: CheckReport) -> None:
+        super().__init__(f"{report.model} breaks the contract.\n{report}")
+        self.report = report
+
+
+def check_model(model: str) -> CheckReport:
+    """Test ``NAME`` or ``NAME[key=value]`` on the synthetic demo corpus, in this process.
+
+    Raises:
+        CheckFailed: It breaks the contract.
+    """
+    variant = Variant.parse(model)
+    report, trial = CheckReport(variant.name), _Trial(variant)
+
+    def passes(name: str, check: Callable[[], str | None]) -> bool:
+        try:
+            if reason := check():
+                report.skipped[name] = reason
+            else:
+                report.passed.append(name)
+        except (Exception, SystemExit) as error:
+            report.failed[name] = _explain(error)
+        return name not in report.failed
+
+    if passes("imports", lambda: import_model(variant)):
+        with one_thread():
+            if passes("shapes and finite values", trial.fits):
+                for name, check in trial.checks().items():
+                    passes(name, check)
+    if report.failed:
+        raise CheckFailed(report)
+    return report
+
+
+def _explain(error: BaseException) -> str:
+    text = describe(error)
+    if "NaN" in text:
+        text += " Scores are NaN where a prompt lacks a trait: train on those where task.train.mask is true."
+    if isinstance(error, AesbenchError):
+        return text
+    core = Path(__file__).parents[1]
+    frames = [
+        each for each in traceback.extract_tb(error.__traceback__) if core not in Path(each.filename).parents
+    ]
+    return "\n".join([text, *(line.rstrip() for line in traceback.format_list(frames[:3]))])
+
+
+class _Uncached(Context):
+    def shared(
+        self, name: str, settings: object, compute: Callable[[], Mapping[str, np.ndarray]]
+    ) -> dict[str, np.ndarray]:
+        return dict(compute())  # A second fit must really be one.
+
+
+@dataclass(frozen=True)
+class _Fit:
+    model: Any
+    split: Split
+    predicted: np.ndarray
+
+
+@dataclass
+class _Trial:
+    """The checks. Each raises what is wrong, or returns why it does not apply."""
+
+    variant: Variant
+
+    def checks(self) -> dict[str, Callable[[], str | None]]:
+        return {
+            "masked traits": self.masks,
+            "same seed, same scores": self.repeats,
+            "order independence": self.ignores_order,
+            "declared target access": self.declares_access,
+            "strict track": self.is_strict,
+            "within-prompt protocol": self.fits_within_prompt,
+            "odd essays": self.scores_odd_essays,
+            "save and load": self.saves,
+            "embed": self.embeds,
+        }
+
+    def split(self, strict: bool = False, protocol: ProtocolName | None = None) -> Split:
+        corpus, spec = load_corpus("demo"), self.variant.spec
+        splits = splits_of(
+            corpus,
+            _TARGET,
+            protocol or min(spec.protocols),
+            traits=[trait for trait in spec.default_traits if trait in corpus.traits],
+            strict=strict,
+            with_target_essays=spec.target_access == "training",
+        )
+        return next(splits)
+
+    def fit(self, split: Split) -> _Fit:
+        model = seeded_model(self.variant, _SEED, quick=True)
+        model.fit(split.task, _Uncached(split.task, _SEED))
+        return _Fit(model, split, checked_predictions(model, split.test, split.task.traits))
+
+    @cached_property
+    def standard(self) -> _Fit:
+        return self.fit(self.split())
+
+    @cached_property
+    def strict(self) -> _Fit:
+        return self.fit(self.split(strict=True))
+
+    def fits(self) -> None:
+        if prepare := getattr(self.variant.build(quick=True), "prepare", None):
+            prepare(self.split().test)
+        assert self.standard
+
+    def masks(self) -> str | None:
+        """With all given scores high, a trait comes out low only if absent scores were taken for low."""
+        split = self.split()
+        task, whole = split.task, split.task.train.mask.all(axis=0)
+        if whole.all() or not whole.any():
+            return "the model's traits give nothing to compare"
+
+        def raised(essays: ScoredEssays) -> ScoredEssays:
+            return replace(essays, scores=0.7 + 0.3 * essays.scores)
+
+        task = replace(task, train=raised(task.train), dev=raised(task.dev))
+        means = self.fit(replace(split, task=task)).predicted.mean(axis=0)
+        for trait, mean in zip(np.array(task.traits)[~whole], means[~whole], strict=True):
+            if mean < min(0.4, means[whole].min() - 0.2):
+                raise AesbenchError(
+                    f"Every given {trait} score was above 0.7, but predictions average {mean:.2f}. An absent "
+                    "score is not 0: train on those where task.train.mask is true."
+                )
+        return None
+
+    def repeats(self) -> None:
+        _same(
+            self.fit(self.split()).predicted,
+            self.standard.predicted,
+            "Two fits with one seed differ by {}. Draw all randomness from context.seed.",
+            tolerance=1e-6,
+        )
+
+    def ignores_order(self) -> None:
+        model, essays, predicted = self.standard.model, self.standard.split.test, self.standard.predicted
+        _same(
+            model.predict(essays), predicted, "A second call of predict differs by {}. Is dropout still on?"
+        )
+        order = np.random.default_rng(_SEED).permutation(len(essays))
+        message = "Shuffling the essays changes their scores by {}. Return the rows in the order given."
+        _same(model.predict(essays.take(order)), predicted[order], message)
+
+    def declares_access(self) -> None:
+        if self.variant.spec.target_access == "none":
+            try:
+                check_alone(self.standard.model, self.standard.split.test, self.standard.predicted, sample=8)
+            except AesbenchError:
+                raise AesbenchError(
+                    'An essay\'s score depends on its cohort, so its spec needs target_access="statistics".'
+                ) from None
+
+    def is_strict(self) -> str | None:
+        if self.variant.spec.needs_target_essays:
+            return "the model needs target essays"
+        check_alone(self.strict.model, self.strict.split.test, self.strict.predicted, sample=8)
+        return None
+
+    def fits_within_prompt(self) -> str | None:
+        if "within-prompt" not in self.variant.spec.protocols:
+            return "the spec leaves it out"
+        self.fit(self.split(protocol="within-prompt"))
+        return None
+
+    def scores_odd_essays(self) -> None:
+        split = self.standard.split
+        texts = np.array([*_ODD_ESSAYS, *split.test.texts[len(_ODD_ESSAYS) :]], object)
+        try:
+            checked_predictions(self.standard.model, replace(split.test, texts=texts), split.task.traits)
+        except AesbenchError:
+            raise AesbenchError("Empty, wordless and very long essays must get finite scores too.") from None
+
+    def saves(self) -> str | None:
+        if not hasattr(self.standard.model, "save"):
+            return "without save, 'aesbench train' cannot use the model"
+        for fit in [self.standard] if "strict" not in vars(self) else [self.standard, self.strict]:
+            with tempfile.TemporaryDirectory() as folder:
+                fit.model.save(Path(folder))
+                loaded: Any = self.variant.build(quick=True)
+                loaded.load(Path(folder))
+                _same(loaded.predict(fit.split.test), fit.predicted, "After load, scores differ by {}.")
+        return None
+
+    def embeds(self) -> str | None:
+        if not hasattr(self.standard.model, "embed"):
+            return "the model has no embed"
+        essays = self.standard.split.test
+        vectors = np.asarray(self.standard.model.embed(essays), float)
+        if vectors.ndim != 2 or len(vectors) != len(essays) or not np.isfinite(vectors).all():
+            raise AesbenchError(
+                f"embed must return a finite vector for each essay, not shape {vectors.shape}."
+            )
+        return None
+
+
+def _same(found: Any, expected: np.ndarray, message: str, tolerance: float = TOLERANCE) -> None:
+    gap = np.abs(np.asarray(found, float) - expected).max()
+    if not gap <= tolerance:
+        raise AesbenchError(message.format(f"{gap:.2g}"))
