@@ -16,6 +16,7 @@ from aesbench.data.predictions import read_predictions
 from aesbench.data.tables import column_key, read_table
 from aesbench.errors import AesbenchError, first_few, unknown
 from aesbench.evaluation.cells import score_cells
+from aesbench.evaluation.rows import find_row
 from aesbench.files import digest
 from aesbench.models.registry import registered
 from aesbench.models.spec import ModelSpec
@@ -46,8 +47,7 @@ def export(model: str, selection: Selection = Selection(), *, seed: int | None =
 
 
 def exported(model: str, selection: Selection, seed: int | None) -> Sheet:
-    from aesbench.evaluation.rows import find_row
-
+    """The header and rows of ``export``, which the command prints without loading pandas."""
     _refuse_anchored(selection)
     row = find_row(model, selection)
     for name in selection.targets:
@@ -64,20 +64,13 @@ def exported(model: str, selection: Selection, seed: int | None) -> Sheet:
             f"{row.name} has no run with seed {seed} on target {missing}. "
             f"Its seeds on these targets: {first_few(dict.fromkeys(seeds)) or 'none'}."
         )
-    log.info(
-        "Predictions of %s@%s with seed %d%s.",
-        row.name,
-        row.source,
-        seed,
-        " (synthetic corpus)" * row.first.synthetic,
-    )
+    synthetic = " (synthetic corpus)" * row.first.synthetic
+    log.info("Predictions of %s@%s with seed %d%s.", row.name, row.source, seed, synthetic)
     if missing:
         log.warning("Left out, with no run for that seed: target %s.", missing)
 
     prompt_of = {}
-    if any(
-        "+" in name for name in records
-    ):  # A target may be several prompts, which only the corpus can tell apart.
+    if any("+" in name for name in records):  # Only the corpus knows the prompts within a grouped target.
         corpus = load_corpus(selection.dataset)
         prompt_of = dict(zip(corpus.ids, corpus.prompt_ids, strict=True))
     traits = list(dict.fromkeys(trait for name in records for trait in row.first.targets[name]))
@@ -146,12 +139,7 @@ def _refuse_anchored(selection: Selection) -> None:
 
 
 def _check_name(name: str) -> None:
-    if (
-        not name
-        or name != name.strip()
-        or not name.isprintable()
-        or re.search("@(local|shipped|paper)$", name)
-    ):
+    if not name.isprintable() or re.search("^ |^$| $|@(local|shipped|paper)$", name):
         raise AesbenchError(f"{name!r} cannot name a row.")
     if (model := re.split(r"[\[@]", name)[0]) in registered("aesbench_models"):
         raise AesbenchError(f"{model} is an installed model. Give outside predictions a name of their own.")
@@ -168,15 +156,8 @@ def _experiment(corpus: Corpus, selection: Selection) -> tuple[Experiment, list[
 
 def _record(name: str, experiment: Experiment, target: Target, seed: int, predictions: Predictions) -> Record:
     corpus, selection = experiment.corpus, experiment.selection
-    key = digest(
-        "outside",
-        name,
-        corpus.fingerprint,
-        experiment.traits,
-        selection.protocol,
-        selection.track,
-        selection.quick,
-    )
+    place = (corpus.fingerprint, selection.protocol, selection.track, selection.quick)
+    key = digest("outside", name, place, experiment.traits)
     return Record(
         key=digest(key, target.prompt_ids, seed),
         experiment=key,
@@ -217,10 +198,8 @@ def _store(runs: Sequence[tuple[Record, Predictions]], replace: bool) -> None:
     named = [record for record in store.records(first.dataset) if record.model == first.model]
     if not all(record.self_declared for record in named):
         raise AesbenchError(f"You have runs of a model named {first.model}. Choose another name.")
-    place, new = (
-        attrgetter("corpus", "protocol", "track", "quick"),
-        {record.key: each for record, each in runs},
-    )
+    place = attrgetter("corpus", "protocol", "track", "quick")
+    new = {record.key: predictions for record, predictions in runs}
     rivals = [
         record for record in named if place(record) == place(first) and record.experiment != first.experiment
     ]
