@@ -90,8 +90,9 @@ class EstimatorModel:
         """QWK for an essay's mean score on unseen source prompts. Dev would reward learning the seen ones."""
         prompts = [rows for _, rows in task.train.by_prompt()]
         scores, kappas = np.nanmean(self.scores, axis=1), []
-        for first in range(min(len(prompts), _MAX_FOLDS) if len(prompts) > 1 else 0):
-            held_out, seen = prompts[first::_MAX_FOLDS], scores.copy()
+        folds = [prompts[first::_MAX_FOLDS] for first in range(min(len(prompts), _MAX_FOLDS))]
+        for held_out in folds if len(folds) > 1 else []:
+            seen = scores.copy()
             seen[np.concatenate(held_out)] = np.nan
             regressor = self._fit_column(candidate, seen)
             kappas += [
