@@ -200,17 +200,13 @@ class _Trial:
 
     def declares_access(self) -> None:
         if self.variant.spec.target_access == "none":
-            try:
-                check_alone(self.standard.model, self.standard.split.test, self.standard.predicted, sample=8)
-            except AesbenchError:
-                raise AesbenchError(
-                    'An essay\'s score depends on its cohort, so its spec needs target_access="statistics".'
-                ) from None
+            fit = self.standard
+            check_alone(fit.model, fit.split.test, fit.predicted, strict=False, sample=8)
 
     def is_strict(self) -> str | None:
         if self.variant.spec.needs_target_essays:
             return "the model needs target essays"
-        check_alone(self.strict.model, self.strict.split.test, self.strict.predicted, sample=8)
+        check_alone(self.strict.model, self.strict.split.test, self.strict.predicted, strict=True, sample=8)
         return None
 
     def fits_within_prompt(self) -> str | None:

@@ -72,14 +72,19 @@ def checked_predictions(model: Model, essays: Essays, traits: tuple[str, ...]) -
     return predicted
 
 
-def check_alone(model: Model, essays: Essays, predicted: np.ndarray, sample: int = 3) -> None:
-    """Refuse strict predictions that change when an essay is scored alone. Tries short to long essays."""
+def check_alone(model: Model, essays: Essays, predicted: np.ndarray, strict: bool, sample: int = 3) -> None:
+    """Refuse predictions that change when an essay is scored alone. Tries essays from short to long."""
     by_length = np.argsort([len(text) for text in essays.texts], kind="stable")
     for row in np.unique(by_length[np.linspace(0, len(essays) - 1, sample).astype(int)]):
         alone = np.asarray(model.predict(essays.take(np.array([row]))), float)
         gap = np.abs(alone.ravel() - predicted[row]).max()
         if not gap <= TOLERANCE:
+            advice = (
+                "When task.strict is true, predict may not use statistics of the essays that it is given."
+                if strict
+                else 'If that is intended, the spec must say target_access="statistics".'
+            )
             raise AesbenchError(
                 f"Essay {essays.ids[row]} scores differently alone than with its cohort (by {gap:.2g}). "
-                "When task.strict is true, predict may not use statistics of the essays that it is given."
+                + advice
             )

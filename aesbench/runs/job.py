@@ -16,7 +16,7 @@ from aesbench.errors import AesbenchError, first_few
 from aesbench.evaluation.cells import score_cells
 from aesbench.files import digest
 from aesbench.models.contract import check_alone, checked_predictions, seeded_model
-from aesbench.models.registry import code_of
+from aesbench.models.registry import code_of, source_of
 from aesbench.models.spec import Model
 from aesbench.models.variant import Variant
 from aesbench.protocol.context import Context, dev_qwk
@@ -133,8 +133,8 @@ class Job:
             context = Context(task, self.seed, device, experiment.code, report)
             model.fit(task, context)
             predicted = checked_predictions(model, split.test, task.traits)
-            if experiment.strict:
-                check_alone(model, split.test, predicted)
+            if experiment.strict or (spec.target_access == "none" and source_of(spec.name)):
+                check_alone(model, split.test, predicted, experiment.strict)
             normalised[split.rows] = predicted[:, [task.traits.index(trait) for trait in traits]]
             dev_scores.append(_dev_score(model, context))
             prefix = f"fold {fold + 1}: " if len(splits) > 1 else ""

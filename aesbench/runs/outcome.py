@@ -7,8 +7,6 @@ from aesbench.errors import AesbenchError
 from aesbench.evaluation.entries import cells_of
 from aesbench.evaluation.row import Row
 from aesbench.evaluation.summary import summarise
-from aesbench.evaluation.sweeps import ANY, sweep_row
-from aesbench.models.variant import parse_name
 from aesbench.reporting.document import Block, Table, markdown
 from aesbench.reporting.tables import figure_text, target_name
 from aesbench.runs.record import Record
@@ -25,14 +23,14 @@ class Outcome:
         records: The finished runs among those asked for, old and new.
         new: How many of them were not in the store before.
         targets: The names of the targets asked for.
-        chosen: For a sweep, the names of the rows chosen on dev: the ones to report.
+        chosen: For a sweep, the rows chosen on dev, as ``compare`` has them: the ones to report.
         failures: The reason for each run that failed.
     """
 
     records: list[Record] = field(repr=False)
     new: int
     targets: list[str]
-    chosen: list[str]
+    chosen: list[Row] = field(repr=False)
     failures: dict[str, str]
 
     def __str__(self) -> str:
@@ -45,7 +43,8 @@ class Outcome:
             scores = summarise(cells_of(row), grid, "qwk")
             figures = [*map(scores.by_target.get, columns), scores.average]
             name = row.name + " (shortened)" * (row.shortened and not first.quick)
-            lines.append([name, str(len(row.records)), *map(figure_text, figures)])
+            runs = sum(record.target in grid for record in row.records)
+            lines.append([name, str(runs), *map(figure_text, figures)])
         last = "Average" if len(self.targets) > 1 else target_name(self.targets[0])
         labels = [
             first.protocol,
@@ -56,8 +55,8 @@ class Outcome:
         header = ["Model", "Runs", *map(target_name, columns), last]
         blocks: list[Block] = [Table(f"QWK on {first.dataset} ({', '.join(labels)})", header, lines)]
         blocks += [
-            f"The row to report is {name}. Source dev essays choose its setting for each target."
-            for name in self.chosen
+            f"The row to report is {row.name}. Source dev essays choose its setting for each target."
+            for row in self.chosen
         ]
         return markdown(blocks)
 
@@ -71,10 +70,7 @@ class Outcome:
             Row(runs[0].variant, "local", runs, Store.local(), shortened=runs[0].shortened)
             for runs in experiments.values()
         ]
-        swept = {
-            name: [key for key, value in parse_name(name)[1].items() if value == ANY] for name in self.chosen
-        }
-        return rows + [row for name, keys in swept.items() if (row := sweep_row(name, keys, rows))]
+        return rows + self.chosen
 
 
 class RunsFailed(AesbenchError):

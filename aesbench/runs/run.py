@@ -3,12 +3,14 @@
 import logging
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
 from aesbench.data.catalog import load_corpus
 from aesbench.errors import AesbenchError, first_few
+from aesbench.evaluation.row import Row
+from aesbench.evaluation.rows import find_row
 from aesbench.runs.job import Job
 from aesbench.runs.local import cards_for, in_this_process, in_workers
 from aesbench.runs.machine import check_device
@@ -82,7 +84,8 @@ def run(
     finished = [records[job.key] for job in planned if job.key in records]
     _report_collapses(finished)
     targets = list(dict.fromkeys(job.target.name for job in planned))
-    outcome = Outcome(finished, sum(job.key in records for job in missing), targets, chosen, failures)
+    new = sum(job.key in records for job in missing)
+    outcome = Outcome(finished, new, targets, _chosen_rows(chosen, selection), failures)
     if lacking := len(planned) - len(finished):
         first, reason = next(iter(failures.items()))
         raise RunsFailed(
@@ -118,6 +121,14 @@ def _follow(
                 said.add(failed.reason)
                 display.end(job, "failed")
     return records, failures
+
+
+def _chosen_rows(names: Sequence[str], selection: Selection) -> list[Row]:
+    rows = []
+    for name in names:
+        with suppress(AesbenchError):  # Failures have left fewer than two variants to choose from.
+            rows.append(find_row(f"{name}@local", selection))
+    return rows
 
 
 def _report_collapses(records: Sequence[Record]) -> None:

@@ -29,7 +29,7 @@ from aesbench.runs.store import Store
 
 def failure(key: str, error: BaseException) -> Failed:
     trace = "" if isinstance(error, AesbenchError) else "".join(traceback.format_exception(error))
-    return Failed(key, registry.describe(error), trace)
+    return Failed(key, _plain(registry.describe(error)), _plain(trace))
 
 
 def make(
@@ -141,6 +141,7 @@ class _Worker(logging.Handler):
 
 
 def _plain(text: str) -> str:
+    """Without the undecodable bytes of a file name, which JSON cannot carry."""
     return text.encode(errors="replace").decode()
 
 

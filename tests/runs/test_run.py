@@ -92,9 +92,8 @@ def test_a_sweep_runs_the_grid_and_names_the_row_chosen_on_dev():
     outcome = run(targets=("1",), sweep={"slope": np.array([-1, 1]), "epochs": ["10", "20"]})
     names = {"puppet", "puppet[slope=-1.0]", "puppet[epochs=20]", "puppet[epochs=20,slope=-1.0]"}
     assert {record.variant for record in outcome.records} == names
-    assert outcome.chosen == ["puppet[epochs=*,slope=*]"]
-    assert "The row to report" in str(outcome)
-    (row,) = aesbench.compare(outcome.chosen, Selection("demo", targets=("1",))).rows
+    (row,) = outcome.chosen
+    assert row.name == "puppet[epochs=*,slope=*]" and "The row to report" in str(outcome)
     assert row.chosen == {"1": "puppet"}
 
 
@@ -111,10 +110,12 @@ def test_a_collapse_scores_zero_with_a_notice(caplog):
     assert "puppet[slope=0.0] collapsed" in caplog.text
 
 
-def test_strict_refuses_scores_that_depend_on_the_cohort():
-    assert run("puppet[act=use cohort]", targets=("1",)).new == 1
-    with pytest.raises(RunsFailed, match="differently alone"):
+def test_scores_may_depend_on_the_cohort_only_if_the_track_and_the_spec_say_so():
+    assert run("needy[act=use cohort]", targets=("1",)).new == 1
+    with pytest.raises(RunsFailed, match=r"differently alone.*task.strict"):
         run("puppet[act=use cohort]", targets=("1",), track="strict")
+    with pytest.raises(RunsFailed, match=r'differently alone.*target_access="statistics"'):
+        run("puppet[act=use cohort]", targets=("1",))
 
 
 def test_a_failed_prepare_stops_only_its_model():
