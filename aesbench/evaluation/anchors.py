@@ -24,7 +24,8 @@ def pick_anchors(predictions: np.ndarray, k: int, rng: np.random.Generator | Non
     n = len(predictions)
     if not 1 <= k <= n:
         raise AesbenchError(f"Cannot pick {k} of {n} essays.")
-    standing = sum(_standardised(column) for column in np.asarray(predictions, float).reshape(n, -1).T)
+    columns = np.asarray(predictions, float).reshape(n, -1).T
+    standing = np.sum([_standardised(column) for column in columns], axis=0)
     edges = np.arange(k + 1) * n // k
     if rng is None:
         return np.argsort(standing, kind="stable")[(edges[:-1] + edges[1:]) // 2]

@@ -79,13 +79,14 @@ def train(
 
     log.info("Training %s on %s essays of %s.", variant.name, f"{len(task.source):,}", corpus.name)
     cards = cards_of(device) if spec.uses_gpu else []
+    on_curve = not task.strict and spec.target_access != "none"
     with one_thread():
         fitted.fit(task, Context(task, seed, cards[0] if cards else "cpu", experiment.code))
-        sample = task.train.take(slice(40))
-        sample = Essays(sample.ids, sample.prompt_ids, sample.texts, sample.prompts)
+        first = task.train.take(slice(40))
+        sample = Essays(first.ids, first.prompt_ids, first.texts, first.prompts)
         predicted = checked_predictions(fitted, sample, task.traits)
-        if task.strict:
-            check_alone(fitted, sample, predicted)
+        if not on_curve:
+            check_alone(fitted, sample, predicted, task.strict)
 
     manifest = Manifest(
         model=spec.name,
@@ -95,11 +96,12 @@ def train(
         inputs=experiment.inputs,
         seed=seed,
         track=track,
-        on_curve=not task.strict and spec.target_access != "none",
+        on_curve=on_curve,
         dataset=corpus.name,
         synthetic=corpus.synthetic,
         shortened=quick or variant.shortened,
         prompts=[*corpus.prompts, *(prompt.id for prompt in task.targets)],
+        genres=sorted({prompt.genre for prompt in corpus.prompts.values() if prompt.genre}),
         traits=list(task.traits),
         held_out=_held_out(experiment),
         limits=Limits.of(task.source.texts.tolist()),

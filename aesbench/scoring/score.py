@@ -94,6 +94,8 @@ def score(
     for trait in traits:
         if trait not in manifest.traits:
             raise unknown("trait of this model", trait, manifest.traits)
+    if genre and genre.casefold() not in map(str.casefold, manifest.genres):
+        raise unknown(f"genre of {manifest.dataset}", genre, manifest.genres)
     wanted = list(dict.fromkeys(traits)) or manifest.traits
     texts = read_essays(essays, one_prompt=manifest.on_curve or pick is not None or marks is not None)
     given = {} if marks is None else read_marks(marks, list(texts), wanted, scale)

@@ -50,7 +50,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         config: Every setting, so that later defaults do not matter.
         inputs: Fingerprints of the files and outside models that it read.
         on_curve: An essay's score depends on the others that are scored with it.
-        prompts: The ids of the prompts that it was trained on.
+        prompts: The ids of the prompts that it was trained on, and ``genres`` theirs.
         state: The subfolder of the model's own files, whose SHA-256 sums are in ``files``.
     """
 
@@ -67,6 +67,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     synthetic: bool
     shortened: bool
     prompts: list[str]
+    genres: list[str]
     traits: list[str]
     held_out: HeldOut | None
     limits: Limits

@@ -101,28 +101,31 @@ def _average(
 
     A handful of prompts cannot pick one subset reliably, so each counts by its likelihood.
     """
-    members = [np.flatnonzero(owner == each) for each in np.unique(owner)]
+    owner = np.unique(owner, return_inverse=True)[1]
+    prompts, basis = owner.max() + 1, np.hstack([design, np.ones((len(design), 1))])
+    sums = np.array(
+        [_sums(basis[owner == p], targets[owner == p], sizes[owner == p]) for p in range(prompts)]
+    )
+    # The fit to all prompts, then the fit without each. A lone prompt cannot be left out.
+    total = sums.sum(axis=0, keepdims=True)
+    grams, moments = np.split(np.vstack([total, total - sums * (prompts > 1)]), [basis.shape[1]], axis=2)
+
     names = [name for name in dict.fromkeys(groups.tolist()) if design[:, groups == name].any()]
-    noise = _PROMPT * (owner[:, None] == owner) + np.diag(_CELL + _ESSAY / sizes)
-    subsets = list(product(*([(), (name,)] for name in names)))
+    subsets = product(*([(), (name,)] for name in names))
     candidates = [(sum(subset, ()), effect) for subset in subsets for effect in _EFFECTS]
-    ones, coefficients, misses = np.ones((len(owner), 1)), [], []
+    coefficients, misses = [], []
     for subset, effect in candidates:
         prior = np.isin(groups, subset) * effect * np.where(groups == "trait", _TRAIT, 1)
-        basis, prior = np.hstack([design, ones]), np.append(prior, 1e6)
-        precision = np.linalg.inv(basis * prior @ basis.T + noise)
-        dual, miss = precision @ targets, np.zeros_like(targets)
-        if len(members) > 1:
-            for rows in members:
-                miss[rows] = np.linalg.solve(precision[np.ix_(rows, rows)], dual[rows])
-        coefficients.append(prior[:, None] * (basis.T @ dual))
-        misses.append(miss)
+        prior = np.append(prior, 1e6)[:, None]
+        fits = np.linalg.solve(prior * grams + np.eye(len(prior)), prior * moments)
+        coefficients.append(fits[0])
+        misses.append(targets - np.einsum("nd,ndk->nk", basis, fits[1:][owner]))
 
     counts = np.bincount(owner)[owner] * (
         _PROMPT + _ESSAY / sizes
     )  # Each prompt counts once, tiny ones less.
     errors = np.average(np.square(misses), axis=1, weights=1 / counts) + 1e-12
-    shares = (errors / errors.min(axis=0)) ** (-len(members) / 2)
+    shares = (errors / errors.min(axis=0)) ** (-prompts / 2)
     shares /= shares.sum(axis=0)
     averaged = np.einsum("ck,cdk->dk", shares, coefficients)
     support = {
@@ -132,3 +135,9 @@ def _average(
         for quantity, share in zip(("mean", "spread"), shares.T, strict=True)
     }
     return averaged[:-1], averaged[-1], targets - np.einsum("ck,cnk->nk", shares, misses), support
+
+
+def _sums(basis: np.ndarray, targets: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """One prompt's part of the normal equations of generalised least squares, both sides together."""
+    noise = _PROMPT + np.diag(_CELL + _ESSAY / sizes)
+    return basis.T @ np.linalg.solve(noise, np.hstack([basis, targets]))

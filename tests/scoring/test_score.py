@@ -163,6 +163,7 @@ def test_bad_marks_are_refused(strict, essays, tmp_path, sheet, message):
         ({"pick": 0}, "Cannot pick 0"),
         ({"pick": 3, "marks": {"e0": 1}}, "--pick first"),
         ({"traits": ["overal"]}, "Did you mean 'overall'"),
+        ({"genre": "argument"}, "Did you mean 'argumentative'"),
         ({"essays": []}, "no essays"),
         ({"essays": [None]}, "not text"),
     ],
