@@ -20,6 +20,7 @@ from types import CodeType
 from typing import Self
 
 _IMPORT_STRING = re.compile(r"(\w+)[\w.]*:[\w.]+")
+_NEVER_OWN = {"aesbench", "aesbench_plugins", "__main__", *sys.stdlib_module_names}
 _served: dict[str, tuple[Path, bytes]] = {}
 
 
@@ -31,14 +32,15 @@ class Source:
 
     @classmethod
     def read(cls, name: str, root: Path, is_own: Callable[[Path], bool]) -> Self:
-        """Read a top-level module or package, and those of its own neighbours that it imports."""
-        modules, pending, seen = {}, [(name, root)], {name, "aesbench", *sys.stdlib_module_names}
+        """Read a top-level module or package, and whatever else of its author's it imports."""
+        invalidate_caches()  # A module may be newer than Python's listing of its folder.
+        modules, pending, seen = {}, [(name, root)], {name, *_NEVER_OWN}
         while pending:
             for module, path in _modules(*pending.pop()):
                 modules[module] = path, path.read_bytes()
                 for other in _imports(modules[module][1]) - seen:
                     seen.add(other)
-                    if (found := _neighbour(other, root.parent)) and is_own(found):
+                    if (found := _candidate(other, root.parent)) and is_own(found):
                         pending.append((other, found))
         return cls(modules)
 
@@ -65,23 +67,29 @@ class Source:
         for name in self.modules:
             sys.modules.pop(name, None)
             _served.pop(name, None)
-        invalidate_caches()
 
 
 def locate(name: str) -> Path | None:
     """The file or folder of a top-level module, without running it."""
     with suppress(ValueError):  # A module made in memory has no spec.
-        if spec := find_spec(name):
-            return Path(next(iter(spec.submodule_search_locations or ()), spec.origin or ""))
+        if (spec := find_spec(name)) and (
+            place := [*(spec.submodule_search_locations or ()), spec.origin][0]
+        ):
+            return Path(place)
     return None
 
 
-def _neighbour(name: str, folder: Path) -> Path | None:
-    """The module of this name in a folder, unless the name belongs to an installed one."""
-    for path in (folder / f"{name}.py", folder / name):
-        if path.exists() and (name in _served or locate(name) in (None, path)):
-            return path
+def _candidate(name: str, folder: Path) -> Path | None:
+    """A module that lies beside the plugin, or in a checkout where it may be edited."""
+    path = locate(name)
+    if path and path.exists() and (path.parent == folder or not _holds_libraries(path.parent)):
+        return path
     return None
+
+
+@cache
+def _holds_libraries(folder: Path) -> bool:
+    return bool({"site-packages", "dist-packages"} & set(folder.parts)) or any(folder.glob("*.dist-info"))
 
 
 def _modules(name: str, root: Path) -> Iterator[tuple[str, Path]]:

@@ -6,14 +6,14 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from aesbench.errors import AesbenchError, unknown
+from aesbench.errors import AesbenchError
 
 _LIBRARIES = ("aesbench", "numpy", "torch", "numba", "scikit-learn", "nltk", "textblob", "transformers")
 
 
 def check_device(device: str) -> None:
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
-        raise unknown("device", device, ("auto", "cpu", "cuda", "cuda:0"))
+        raise AesbenchError(f"Unknown device '{device}'. Choose from: auto, cpu, cuda, cuda:N.")
 
 
 def cards_of(device: str) -> list[str]:

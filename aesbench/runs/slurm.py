@@ -132,17 +132,11 @@ def _submit(jobs: Sequence[Job], folder: Path, slurm: Slurm, device: str) -> dic
 
     array = folder / f"aesbench-{uuid.uuid4().hex[:10]}"
     write_atomically(array / _MANIFEST, msgspec.json.encode([job.key for job in jobs]))
-    gpus = (
-        None if device == "cpu" else slurm.gpus if slurm.gpus is not None else device.startswith("cuda") * 1
-    )
-    wanted = {
-        "partition": slurm.partition,
-        "time": slurm.time,
-        "gres": gpus and gpus != "0" and f"gpu:{gpus}",
-    }
-    options = {name: value for name, value in wanted.items() if value}
-    if "gres" in options:
-        device = "cuda"
+    gpus = str(int(device.startswith("cuda")) if slurm.gpus is None or device == "cpu" else slurm.gpus)
+    wanted = {"partition": slurm.partition, "time": slurm.time}
+    options = {name: value for name, value in wanted.items() if value is not None}
+    if gpus != "0":
+        options["gres"], device = f"gpu:{gpus}", "cuda"
     options |= {name.strip("-").replace("-", "_"): value or True for name, value in slurm.options.items()}
     executor = submitit.SlurmExecutor(array)
     executor.update_parameters(

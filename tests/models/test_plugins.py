@@ -30,10 +30,12 @@ def predicted_level(jobs):
 
 
 @pytest.mark.parametrize("jobs", [0, 1])
-@pytest.mark.parametrize("form", ["file", "package"])
+@pytest.mark.parametrize("form", ["file", "checkout", "package"])
 def test_an_edit_that_the_bytecode_cache_would_miss_is_run(form, jobs, tmp_path, source, load, install):
-    if form == "file":
-        helper = tmp_path / "my_helper.py"
+    if form != "package":
+        helper = tmp_path / ("lab" if form == "checkout" else "") / "my_helper.py"
+        helper.parent.mkdir(exist_ok=True)
+        sys.path.append(str(tmp_path / "lab"))
         helper.write_text("LEVEL = 0.2")
         load(source(FROM_HELPER.format("my_helper")))
     else:

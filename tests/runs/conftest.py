@@ -21,10 +21,10 @@ class Stage:
         path = self.folder / name
         return [line.split() for line in path.read_text().splitlines()] if path.exists() else []
 
-    def start(self, *arguments, **popen):
+    def start(self, *arguments, plugin=PUPPETS, **popen):
         command = [sys.executable, "-m", "aesbench", "run", "--dataset", "demo", "--seeds", "12"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        self.commands.append(subprocess.Popen([*command, "--plugin", PUPPETS, *arguments], **pipes, **popen))
+        self.commands.append(subprocess.Popen([*command, "--plugin", plugin, *arguments], **pipes, **popen))
         return self.commands[-1]
 
     def finish(self, command):

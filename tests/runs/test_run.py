@@ -141,7 +141,7 @@ def test_a_failed_prepare_stops_only_its_model():
         ({"traits": ("prompt_adherence",), "targets": ("1",)}, "cannot run on target 1"),
         ({"seeds": ()}, "Seeds are"),
         ({"seeds": (-1,)}, "Seeds are"),
-        ({"device": "cdua"}, "Did you mean 'cuda'"),
+        ({"device": "gpu"}, "auto, cpu, cuda"),
         ({"device": "cuda:99", "models": "gpu-puppet"}, "no device cuda:99"),
     ],
 )

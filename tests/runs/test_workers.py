@@ -9,7 +9,7 @@ import pytest
 import aesbench
 from aesbench import Selection
 from aesbench.folders import results_folder
-from aesbench.models.registry import plugin_files, unload_plugin
+from aesbench.models.registry import code_of, plugin_files, unload_plugin
 from aesbench.models.variant import Variant
 from aesbench.runs.messages import Done, Failed
 from aesbench.runs.outcome import RunsFailed
@@ -159,3 +159,14 @@ def test_code_that_changes_before_a_worker_starts_is_not_run_under_the_old_name(
     finally:
         unload_plugin(copy)
     assert "changed after the command started" in ending.reason and not stored()
+
+
+def test_an_edit_during_a_command_does_not_reach_its_runs(stage, tmp_path):
+    copy = tmp_path / "copy.py"
+    copy.write_text(plugin_files()[0].read_text())
+    command = stage.start("puppet[act=wait]", "puppet", "--targets", "1", "--jobs", "1", plugin=copy)
+    stage.until(stage.notes)
+    copy.write_text("raise ValueError('half-way through an edit')")
+    stage.release()
+    assert stage.finish(command)[0] == 0
+    assert [record.code for record in Store.local().records()] == [code_of("puppet")] * 2
