@@ -18,6 +18,7 @@ from .evaluation.comparison import compare as compare
 from .evaluation.metrics import qwk as qwk
 from .files import digest as digest
 from .folders import use_folders as use_folders
+from .models.check import CheckFailed as CheckFailed
 from .models.check import check_model as check_model
 from .models.estimator import EstimatorModel as EstimatorModel
 from .models.hooks import hookimpl as hookimpl
@@ -32,12 +33,17 @@ from .reporting.leaderboard import leaderboard as leaderboard
 from .reporting.publishing import publish as publish
 from .reporting.publishing import verify as verify
 from .reporting.report import report as report
+from .runs.outcome import Outcome as Outcome
+from .runs.outcome import RunsFailed as RunsFailed
 from .runs.outside import evaluate as evaluate
 from .runs.outside import export as export
 from .runs.outside import export_folds as export_folds
 from .runs.record import Record as Record
 from .runs.run import run as run
 from .runs.selection import Selection as Selection
+from .runs.slurm import Slurm as Slurm
 from .scoring.saved import load_scorer as load_scorer
 from .scoring.saved import train as train
+from .scoring.score import Scores as Scores
 from .scoring.score import score as score
+from .scoring.scorer import Scorer as Scorer

@@ -28,11 +28,9 @@ class Weights:
 class RMSprop:
     """``torch.optim.RMSprop``'s update, without its cost per parameter and per call."""
 
-    def __init__(
-        self, weights: Weights, settings: NeuralSettings, learning_rate: float | None = None
-    ) -> None:
+    def __init__(self, weights: Weights, settings: NeuralSettings) -> None:
         self.weights, self.decay, self.epsilon = weights, settings.rms_decay, settings.rms_epsilon
-        self.learning_rate = learning_rate or settings.learning_rate
+        self.learning_rate = settings.learning_rate
         self.mean_square, self._root = weights.vector.new_zeros(2, len(weights.vector))
 
     def apply(self, gradient: Tensor) -> None:

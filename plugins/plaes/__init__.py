@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from aesbench import AesbenchError, ModelSpec, hookimpl
-from aesbench.nn import Count, NeuralSettings, Positive, Weight, neural_spec
+from aesbench.nn import Count, NeuralSettings, Positive, Share, Weight, neural_spec
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Settings(NeuralSettings):
     meta_batch_size: Count = 64
     alpha: Positive = 0.001
     beta: Positive = 0.01
+    meta_rms_decay: Share = 0.9  # With 0.99, the first steps are ten times beta and can saturate the outputs.
     second_order: bool = False
 
     # Step II: level-aware learning

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -23,7 +24,9 @@ def meta_learn(
     draws = [
         _draw(training, rows, config.meta_batch_size) for _ in range(config.meta_iterations) for rows in tasks
     ]
-    optimiser = RMSprop(general[1], config, config.beta)
+    optimiser = RMSprop(
+        general[1], replace(config, learning_rate=config.beta, rms_decay=config.meta_rms_decay)
+    )
     gradient = torch.zeros_like(general[1].vector)
     if config.second_order:
         adapt, test = second_order(general, config.alpha, gradient)

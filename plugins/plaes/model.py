@@ -27,6 +27,7 @@ STEP_II_ONLY = {
     "epochs",
     "batch_size",
     "learning_rate",
+    "rms_decay",
     "contrast",
     "contrast_weight",
     "temperature",
