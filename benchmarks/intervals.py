@@ -1,6 +1,6 @@
 """How often the interval of ``aesbench score --marks`` holds the true score, on prompts left out of training.
 
-python benchmarks/coverage.py [MODEL] [DATASET]
+python benchmarks/intervals.py [MODEL] [DATASET]
 """
 
 import sys
