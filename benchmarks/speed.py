@@ -5,6 +5,7 @@ python benchmarks/speed.py [--device cuda] [--part steps|commands|all]
 
 import argparse
 import os
+import sys
 
 import commands
 import steps
@@ -16,10 +17,10 @@ from aesbench.runs.pool import RUNS_PER_CARD
 
 
 def show(rows):
-    table = [
-        {name: float(f"{value:.3g}") if isinstance(value, float) else value for name, value in row.items()}
-        for row in rows
-    ]
+    table = []
+    for row in rows:
+        table.append({name: float(f"{x:.3g}") if isinstance(x, float) else x for name, x in row.items()})
+        print(*table[-1].values(), file=sys.stderr)
     print(tabulate(table, headers="keys", tablefmt="github"), end="\n\n", flush=True)
 
 

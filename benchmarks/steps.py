@@ -86,7 +86,7 @@ def time_padded(shape, model, data, device, repeats):
         for _ in range(steps):
             network(tokens, batch.features)
 
-    steps = 1 if device == "cpu" else 20
+    steps = 1 if device == "cpu" else 5
     training = seconds(train, device, repeats)
     network.eval()
     return [each / steps / len(rows) for each in (training, seconds(predict, device, repeats))]
