@@ -40,9 +40,9 @@ class _Encoder(nn.Module):
         vectors = pad(self.dropout(self.embedding.index_select(0, tokens)), (0, 0, 0, size - 1))
         inside = pad(owner, (0, size - 1), value=-1).unfold(0, size, 1) == owner[:, None]
         windows = torch.stack([vectors[offset : offset + len(tokens)] for offset in range(size)], dim=1)
-        return self.bias.addmm(
-            (windows * inside[..., None]).view(-1, size * width), self.kernel.flatten(0, 1)
-        )
+        windows = (windows * inside[..., None]).view(1, -1, size * width)
+        kernel, bias = self.kernel.view(1, size * width, -1), self.bias.view(1, 1, -1)
+        return ops_for(tokens.device).affine(windows, kernel, bias)
 
 
 class HierarchicalEncoder(_Encoder):
@@ -66,7 +66,7 @@ class HierarchicalEncoder(_Encoder):
     def forward(self, batch: Batch) -> Tensor:
         if batch.data.words:
             tokens, token_offsets, owner = batch.tokens
-            sentences = self.over_tokens(self.convolve(tokens, owner)[None], token_offsets)
+            sentences = self.over_tokens(self.convolve(tokens, owner), token_offsets)
         else:
             sentences = self.dropout(self._folded_sentences(batch))
         _, offsets = batch.sentences
@@ -89,11 +89,9 @@ class HierarchicalEncoder(_Encoder):
         spare = -filters % _VECTOR
         keys = pad(keys, (0, spare, 0, 0, 0, MAX_KERNEL_SIZE - size)).flatten(0, 1)
         query = pad(attention.query.squeeze(0), (0, spare))
-        counts = ops_for(data.device).histogram(
-            keys, query, data.tokens, batch.sentences[0], data.longest_sentence
-        )
-        values = values.flatten(0, 1)
-        return (counts if size == MAX_KERNEL_SIZE else counts[:, : len(values)]) @ values
+        ops, values = ops_for(data.device), values.view(1, -1, filters)
+        counts = ops.histogram(keys, query, data.tokens, batch.sentences[0], data.longest_sentence)[None]
+        return ops.affine(counts if size == MAX_KERNEL_SIZE else counts[..., : values.shape[1]], values)
 
 
 class FlatEncoder(_Encoder):

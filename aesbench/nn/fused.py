@@ -8,7 +8,9 @@ from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 
-from aesbench.nn import kernels
+from aesbench.nn import kernels, plain
+
+_ONEDNN = hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
 def _launch(kernel: Callable[..., None], count: int, width: int, *tensors: Tensor) -> None:
@@ -20,6 +22,38 @@ def _launch(kernel: Callable[..., None], count: int, width: int, *tensors: Tenso
         cuda.launch(kernel, count, width, *tensors)
     else:
         kernel(*(tensor.numpy() for tensor in tensors))
+
+
+def _suits_onednn(a: Tensor, b: Tensor) -> bool:
+    """For large products, oneDNN is up to twice as fast as torch's default on AMD processors."""
+    return _ONEDNN and a.is_cpu and a.shape[1] * a.shape[2] * b.shape[2] > 6_000_000
+
+
+def _product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
+    if not _suits_onednn(a, b):
+        return plain.affine(a, b, bias)
+    biases = [None] * len(a) if bias is None else bias[:, 0]
+    linear = torch.ops.mkldnn._linear_pointwise
+    copies = [linear(*operands, "none", [], "") for operands in zip(a, b.mT, biases, strict=True)]
+    return copies[0][None] if len(copies) == 1 else torch.stack(copies)
+
+
+class _Affine(Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(values, weight)
+        return _product(values, weight, bias)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+        (values, weight), d_out = ctx.saved_tensors, d_out.contiguous()
+        d_bias = d_out.sum(1, keepdim=True) if ctx.needs_input_grad[2] else None
+        return _product(d_out, weight.mT), _product(values.mT, d_out), d_bias
+
+
+def affine(values: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return (_Affine.apply if _suits_onednn(values, weight) else plain.affine)(values, weight, bias)
 
 
 class _Histogram(Function):
@@ -79,7 +113,7 @@ class _Lstm(Function):
         d_outputs = d_outputs.clone(memory_format=torch.contiguous_format)
         d_gates, d_cells = torch.zeros_like(gates), gates.new_zeros(copies, count, width // 4)
         _launch(kernels.lstm_backward, copies * count, width, *saved, d_outputs, d_gates, d_cells)
-        return d_gates, states[2].mT @ d_gates, None
+        return d_gates, _product(states[2].mT, d_gates), None
 
 
 histogram, pool, lstm = _Histogram.apply, _Pool.apply, _Lstm.apply

@@ -8,8 +8,7 @@ from aesbench.nn.randomness import Randomness
 
 
 def _project(values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    values = values.expand(len(weight), -1, -1)
-    return values.bmm(weight) if bias is None else bias.baddbmm(values, weight)
+    return ops_for(values.device).affine(values.expand(len(weight), -1, -1), weight, bias)
 
 
 class Dense(nn.Module):

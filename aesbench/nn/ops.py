@@ -26,7 +26,7 @@ def plain_ops() -> Iterator[None]:
 
 
 def ops_for(device: torch.device) -> ModuleType:
-    """The module whose ``histogram``, ``pool`` and ``lstm`` are to be used."""
+    """The module whose ``affine``, ``histogram``, ``pool`` and ``lstm`` are to be used."""
     return fused if not _plain.get() and _has_kernels(device.type) else plain
 
 

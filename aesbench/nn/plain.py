@@ -1,4 +1,4 @@
-"""The three operations on packed sequences, defined in stock torch.
+"""The operations of the encoders, defined in stock torch.
 
 These are differentiable to any order and run on any device. ``fused.py`` computes the same values faster.
 Sequence ``s`` is the rows ``offsets[s]`` up to ``offsets[s + 1]``; rows after the last are ignored.
@@ -6,6 +6,11 @@ Sequence ``s`` is the rows ``offsets[s]`` up to ``offsets[s + 1]``; rows after t
 
 import torch
 from torch import Tensor
+
+
+def affine(values: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """``values @ weight + bias`` for each copy: (copies, rows, inputs) to (copies, rows, outputs)."""
+    return values.bmm(weight) if bias is None else bias.baddbmm(values, weight)
 
 
 def _softmax(logits: Tensor, owner: Tensor, count: int) -> Tensor:

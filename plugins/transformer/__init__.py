@@ -16,6 +16,7 @@ class TransformerConfig:
     batch_size: Count = 16
     learning_rate: Positive = 3e-5
     head_learning_rate: Positive = 1e-3
+    mixed_precision: bool = False
 
 
 def _build(config: TransformerConfig) -> Model:

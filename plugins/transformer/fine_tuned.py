@@ -56,25 +56,18 @@ class FineTuned:
         )
         steps = config.epochs * math.ceil(len(train) / config.batch_size)
         schedule = get_linear_schedule_with_warmup(optimiser, int(WARM_UP_SHARE * steps), steps)
-        mixed = device.type == "cuda"
-        half = (
-            torch.float16 if mixed and torch.cuda.get_device_capability(device) < (8, 0) else torch.bfloat16
-        )
-        loss_scaler = torch.amp.GradScaler(device.type, enabled=half == torch.float16)
 
         best_score, best_weights = -math.inf, scorer.state_dict()
         for epoch in range(config.epochs):
             scorer.train()
             batches = torch.randperm(len(train)).split(config.batch_size)
             for rows in context.progress(batches, epoch / config.epochs, (epoch + 1) / config.epochs):
-                with torch.autocast(device.type, half, enabled=mixed):
+                with torch.autocast(device.type, torch.bfloat16, enabled=config.mixed_precision):
                     predictions = scorer([train[row] for row in rows.tolist()])
                 optimiser.zero_grad()
-                loss_scaler.scale(masked_mse(predictions, scores[rows])).backward()
-                loss_scaler.unscale_(optimiser)
+                masked_mse(predictions, scores[rows]).backward()
                 nn.utils.clip_grad_norm_(scorer.parameters(), 1.0)
-                loss_scaler.step(optimiser)
-                loss_scaler.update()
+                optimiser.step()
                 schedule.step()
             if dev and (score := context.dev_score(_evaluate(scorer, dev))) > best_score:
                 best_score, best_weights = score, copy.deepcopy(scorer.state_dict())

@@ -135,10 +135,20 @@ def test_fine_tuning_moves_the_encoder_keeps_the_best_epoch_and_repeats(encoder)
     assert Context(task).dev_score(model.predict(task.dev)) == max(context.curves["all"])
 
 
+def test_mixed_precision_changes_little(encoder):
+    task, essays = demo_split()
+    task = replace(task, train=task.train.take(slice(None, None, 16)), dev=task.dev.take(slice(0)))
+    full, mixed = (
+        fitted(build(encoder, **FINE_TUNED, mixed_precision=on), task)[0].predict(essays)
+        for on in (False, True)
+    )
+    assert 0 < np.abs(full - mixed).max() < 0.05
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 def test_cuda_fine_tunes_in_mixed_precision_and_agrees_with_the_cpu(encoder, tmp_path):
     task, essays = demo_split()
-    model, context = fitted(build(encoder, **FINE_TUNED), task, "cuda")
+    model, context = fitted(build(encoder, **FINE_TUNED, mixed_precision=True), task, "cuda")
     assert next(model.scorer.parameters()).is_cuda
     assert max(context.curves["all"]) > 0.15
     model.save(tmp_path)
