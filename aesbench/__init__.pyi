@@ -5,6 +5,7 @@ from .data.catalog import list_corpora as list_corpora
 from .data.catalog import load_corpus as load_corpus
 from .data.corpus import Corpus as Corpus
 from .data.corpus import Prompt as Prompt
+from .data.delimited import render_csv as render_csv
 from .data.essays import Essays as Essays
 from .data.essays import ScoredEssays as ScoredEssays
 from .data.scale import Scale as Scale

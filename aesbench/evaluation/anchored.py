@@ -135,11 +135,8 @@ def anchor(rows: Sequence[Row], corpus: Corpus, k: int, targets: Sequence[str] =
 def _anchor_target(group: Mapping[str, Row], target: str, corpus: Corpus, k: int) -> Anchored:
     if (count := sum(len(row.runs[target]) for row in group.values())) > 50:
         log.info("Recalibrating %d runs on target %s with %d anchors.", count, target, k)
-    row_of = dict(zip(corpus.ids, range(len(corpus)), strict=True))
     runs = {
-        id_: {
-            run.seed: _Draws.of(row.predictions(run), corpus, row_of, target, k) for run in row.runs[target]
-        }
+        id_: {run.seed: _Draws.of(row.predictions(run), corpus, target, k) for run in row.runs[target]}
         for id_, row in sorted(group.items())
     }
     summary = Anchored()
@@ -185,10 +182,8 @@ class _Draws:
     sums: np.ndarray
 
     @classmethod
-    def of(
-        cls, predictions: Predictions, corpus: Corpus, row_of: Mapping[str, int], target: str, k: int
-    ) -> Self:
-        rows, traits = np.array([row_of[id_] for id_ in predictions.ids]), list(predictions.scores)
+    def of(cls, predictions: Predictions, corpus: Corpus, target: str, k: int) -> Self:
+        rows, traits = corpus.locate(predictions.ids), list(predictions.scores)
         predicted = np.array(list(predictions.scores.values()))[:, np.argsort(rows)]
         gold = corpus.scores[np.sort(rows)].T[[corpus.traits.index(trait) for trait in traits]]
         scales, rng = (

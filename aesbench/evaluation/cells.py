@@ -11,8 +11,7 @@ from aesbench.runs.record import Cell, Predictions
 
 def score_cells(corpus: Corpus, predictions: Predictions) -> dict[str, Cell]:
     """Each trait's metrics over the essays that have a gold score. The essays' prompts share their scales."""
-    row_of = dict(zip(corpus.ids, range(len(corpus)), strict=True))
-    rows = np.array([row_of[id_] for id_ in predictions.ids])
+    rows = corpus.locate(predictions.ids)
     scales = corpus.prompts[corpus.prompt_ids[rows[0]]].scales
     cells = {}
     for trait, values in predictions.scores.items():

@@ -31,10 +31,10 @@ class Sample:
 
 
 def samples_of(row: Row, corpus: Corpus, grid: Grid) -> list[Sample]:
-    row_of, samples = dict(zip(corpus.ids, range(len(corpus)), strict=True)), []
+    samples = []
     for target, traits in grid.items():
         runs = [row.predictions(record) for record in row.runs[target]]
-        places = [np.array([row_of[id_] for id_ in run.ids]) for run in runs]
+        places = [corpus.locate(run.ids) for run in runs]
         rows = np.sort(places[0])
         for trait in traits:
             gold = corpus.scores[rows, corpus.traits.index(trait)]

@@ -145,7 +145,7 @@ def _unscored(corpus: Corpus, rows: np.ndarray) -> Essays:
 
 def _scored(corpus: Corpus, rows: np.ndarray, traits: tuple[str, ...]) -> ScoredEssays:
     """The essays that have one of the traits, with normalised scores."""
-    scores = corpus.scores[np.ix_(rows, [corpus.traits.index(trait) for trait in traits])]
+    scores = corpus.scores[rows].take([corpus.traits.index(trait) for trait in traits], axis=1)
     keep = ~np.isnan(scores).all(axis=1)
     essays, scores = _unscored(corpus, rows[keep]), scores[keep]
     for prompt, members in essays.by_prompt():

@@ -60,7 +60,7 @@ class Slurm:
 def on_slurm(jobs: Sequence[Job], slurm: Slurm, device: str) -> Generator[Event, None, None]:
     """Submit the jobs that are not in the queue already, and wait for all of them."""
     if not find_spec("submitit"):
-        raise AesbenchError("Slurm needs an extra: pip install 'aesbench[slurm]'.")
+        raise AesbenchError("Slurm needs submitit. Install aesbench with its 'slurm' extra.")
     if not (shutil.which("sbatch") and shutil.which("squeue")):
         raise AesbenchError("There is no sbatch here. Use --slurm on a cluster's login node.")
     store, by_key = Store.local(), {job.key: job for job in jobs}

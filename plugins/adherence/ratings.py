@@ -1,12 +1,11 @@
 """Topics out to a table for rating, and the ratings back in."""
 
-import csv
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from aesbench import AesbenchError, Scale, digest, load_corpus, read_table
+from aesbench import AesbenchError, Scale, digest, load_corpus, read_table, render_csv
 from aesbench_plugins.adherence.topics import RATED_TOPICS, RATINGS, Topics
 
 
@@ -21,16 +20,15 @@ def export_topics(
     path, corpus = Path(out).expanduser(), load_corpus(dataset)
     if path.exists() and not replace:
         raise AesbenchError(f"{path} exists and may hold ratings. Pass --replace to overwrite it.")
-    rows: list[Sequence[object]] = [("prompt", "topic_model", "topic", "words", "rating")]
+    rows: list[Sequence[object]] = []
     for prompt in dict.fromkeys(map(str, targets or corpus.prompts)):
         if prompt not in corpus.prompts:
             raise AesbenchError(f"{dataset} has no prompt '{prompt}'. See 'aesbench data show {dataset}'.")
         words = Topics.for_rating(corpus.texts[corpus.rows(prompt)]).top_words()
-        cell, model = f"'{prompt}" if prompt.startswith(tuple("=+-@")) else prompt, _model_id(words)
-        rows += [(cell, model, number, " ".join(top), "") for number, top in enumerate(words, 1)]
+        model = _model_id(words)
+        rows += [(prompt, model, number, " ".join(top), "") for number, top in enumerate(words, 1)]
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(rows)
+    path.write_bytes(render_csv(("prompt", "topic_model", "topic", "words", "rating"), rows).encode())
 
 
 def read_ratings(path: Path, models: Mapping[str, Topics]) -> dict[str, np.ndarray]:

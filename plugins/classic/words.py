@@ -11,7 +11,7 @@ from aesbench.nn import NeuralModel, Training
 from aesbench.text import analyse, word_vectors
 from aesbench_plugins.classic import WordSettings
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("aesbench.classic")
 
 
 class WordModel(NeuralModel):
