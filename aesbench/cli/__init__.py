@@ -2,6 +2,8 @@
 
 import logging
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -19,11 +21,30 @@ for commands in (run, compare, leaderboard, report, predictions, scoring, data, 
     app.add_typer(commands.app)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"aesbench {version('aesbench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     notices = logging.getLogger("aesbench")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
     try:
-        app()
+        sys.exit(app(standalone_mode=False))
+    except typer.TyperException as error:  # A mistyped command or option: one line, without the usage.
+        message = error.format_message()
+        typer.echo(message if message.startswith("Usage:") else f"Error: {message}", err=True)
+        sys.exit(error.exit_code)
+    except typer.Abort:
+        sys.exit("Stopped.")
     except (AesbenchError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -26,7 +26,7 @@ def title(selection: Selection, anchors: int | None, synthetic: bool) -> str:
 
 def method_notes(selection: Selection, metrics: Sequence[str], anchors: int | None) -> list[str]:
     """How the figures were chosen and combined."""
-    dev = "source dev essays" if selection.protocol == "cross-prompt" else "the tuning fold"
+    dev = "source essays" if selection.protocol == "cross-prompt" else "the tuning fold"
     notes = [
         f"Epochs and tuned settings are chosen on {dev}. Figures are means over seeds; ± is the standard "
         "deviation over seeds."
