@@ -1,4 +1,4 @@
-"""Run the ``sh`` and ``python`` blocks of each page, in order, in an empty folder with no corpus but the demo."""
+"""Run the ``sh`` and ``python`` blocks of each page, in order, in an empty folder with only the demo."""
 
 import os
 import re
