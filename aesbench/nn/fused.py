@@ -10,6 +10,7 @@ from torch.autograd.function import once_differentiable
 
 from aesbench.nn import kernels, plain
 
+ROW_BLOCK = 128
 _ONEDNN = hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
@@ -24,14 +25,16 @@ def _launch(kernel: Callable[..., None], count: int, width: int, *tensors: Tenso
         kernel(*(tensor.numpy() for tensor in tensors))
 
 
-def _suits_onednn(a: Tensor, b: Tensor) -> bool:
-    """For large products, oneDNN is up to twice as fast as torch's default on AMD processors."""
-    return _ONEDNN and a.is_cpu and a.shape[1] * a.shape[2] * b.shape[2] > 6_000_000
+def _suits_onednn(values: Tensor) -> bool:
+    """Whether to multiply with oneDNN, which is up to twice as fast as torch's default on AMD processors.
+
+    It compiles each new shape, so it pays only for many rows in whole blocks, as batches of words have.
+    """
+    rows = values.shape[1]
+    return _ONEDNN and values.is_cpu and rows >= 8 * ROW_BLOCK and rows % ROW_BLOCK == 0
 
 
 def _product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
-    if not _suits_onednn(a, b):
-        return plain.affine(a, b, bias)
     biases = [None] * len(a) if bias is None else bias[:, 0]
     linear = torch.ops.mkldnn._linear_pointwise
     copies = [linear(*operands, "none", [], "") for operands in zip(a, b.mT, biases, strict=True)]
@@ -53,7 +56,7 @@ class _Affine(Function):
 
 
 def affine(values: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    return (_Affine.apply if _suits_onednn(values, weight) else plain.affine)(values, weight, bias)
+    return (_Affine.apply if _suits_onednn(values) else plain.affine)(values, weight, bias)
 
 
 class _Histogram(Function):
@@ -113,7 +116,8 @@ class _Lstm(Function):
         d_outputs = d_outputs.clone(memory_format=torch.contiguous_format)
         d_gates, d_cells = torch.zeros_like(gates), gates.new_zeros(copies, count, width // 4)
         _launch(kernels.lstm_backward, copies * count, width, *saved, d_outputs, d_gates, d_cells)
-        return d_gates, _product(states[2].mT, d_gates), None
+        product = _product if _suits_onednn(gates) else torch.bmm
+        return d_gates, product(states[2].mT, d_gates), None
 
 
 histogram, pool, lstm = _Histogram.apply, _Pool.apply, _Lstm.apply

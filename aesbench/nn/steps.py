@@ -71,12 +71,6 @@ def own_stream(device: str) -> Iterator[None]:
             _idle[card].append(own)
 
 
-def _round_up(sizes: np.ndarray, per_octave: int) -> np.ndarray:
-    """The next of ``per_octave`` evenly spaced sizes between two powers of two."""
-    spacing = (2 ** np.log2(sizes).astype(int) // per_octave).clip(min=1)
-    return -(-sizes // spacing) * spacing
-
-
 class Step:
     """A function of a batch, such as one training step.
 
@@ -110,8 +104,10 @@ class Step:
         own = (
             _current.get() if ops_for(self.data.device) is fused and self.data.device.type == "cuda" else None
         )
-        # Each new shape costs a graph on CUDA, and a compiled matrix product on a CPU.
-        rooms = _round_up(rooms.clip(min=128), 1) if own else _round_up(rooms.clip(min=1), 8)
+        if own:  # Each new shape costs a graph.
+            rooms = 2 ** np.ceil(np.log2(rooms.clip(min=128))).astype(int)
+        else:
+            rooms[:, 1] += -rooms[:, 1] % fused.ROW_BLOCK
         on_device = torch.from_numpy(rows).to(self.data.device).split(counts)
         steps = zip(on_device, rooms.tolist(), *arguments, strict=True)
         for number, (index, room, *extra) in enumerate(steps, 1):

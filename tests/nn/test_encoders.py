@@ -92,11 +92,9 @@ def reference(weights, essays, flat):
 
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 @pytest.mark.parametrize("operations", [nullcontext, plain_ops])
-@pytest.mark.parametrize(
-    ("settings", "spare_room"), [(NeuralSettings(), 0), (SMALL, 0), (NeuralSettings(), 37)]
-)
+@pytest.mark.parametrize(("settings", "room"), [(NeuralSettings(), 0), (SMALL, 0), (NeuralSettings(), 4096)])
 @pytest.mark.parametrize(("kind", "copies"), [("tags", 1), ("tags", 3), ("words", 1), ("flat", 1)])
-def test_outputs_and_gradients_equal_the_reference(kind, copies, settings, spare_room, operations, device):
+def test_outputs_and_gradients_equal_the_reference(kind, copies, settings, room, operations, device):
     essays, rows = random_essays(copies), np.array([7, 2, 0, 5, 1, 2, 4])
     encoder_class = FlatEncoder if kind == "flat" else HierarchicalEncoder
     encoder = encoder_class(Randomness(1), replace(settings, dropout=0), VOCABULARY, copies)
@@ -106,7 +104,7 @@ def test_outputs_and_gradients_equal_the_reference(kind, copies, settings, spare
     encoder.load_state_dict(weights)
     encoder.to(device)
     exact = tensors(essays, kind != "tags", device).batch(rows)
-    batch = Batch(exact.data, exact.rows, exact.sentence_room + spare_room, exact.token_room + spare_room)
+    batch = Batch(exact.data, exact.rows, room, room) if room else exact
 
     expected = reference(weights, [essays[row] for row in rows], kind == "flat")
     direction = torch.tensor(np.random.default_rng(0).normal(size=expected.shape))
