@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -72,7 +73,9 @@ def test_a_script_needs_no_main_guard_and_loads_no_torch(tmp_path):
 
 @pytest.mark.parametrize("how", ["Ctrl-C", "kill"])
 def test_a_stopped_command_leaves_no_worker_and_loses_no_finished_run(how, stage):
-    command = stage.start("puppet[act=wait,on=2]", "--jobs", "1", start_new_session=True)
+    # A test run that was started in the background ignores Ctrl-C, and would pass that on.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = stage.start("puppet[act=wait,on=2]", "--jobs", "1", start_new_session=True, preexec_fn=heed)
     stage.until(lambda: len(stage.notes()) == 2)
     if how == "kill":
         command.kill()
