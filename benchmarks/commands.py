@@ -15,7 +15,7 @@ import aesbench
 from aesbench.data import storage
 
 ANALYSE = "-c \"import aesbench.text; aesbench.text.analyse(aesbench.load_corpus('asap++').texts)\""
-FOUR_RUNS = "run plaes-no-pg-la[epochs=8] --targets 3,4 --seeds 12,22 --device cpu"
+FOUR_RUNS = "run plaes-no-pg-la[epochs=10] --targets 3,4 --seeds 12,22 --device cpu"
 ONE_RUN = "--targets 1 --seeds 12 --device cpu"
 CPU = {
     "--help": "--help",
@@ -24,13 +24,13 @@ CPU = {
     "text preparation, cached": ANALYSE,
     "compare, shipped runs": "compare plaes pmaes --ttest",
     "leaderboard, shipped runs": "leaderboard",
-    "one full plaes run": f"run plaes {ONE_RUN}",
-    "one full pmaes run": f"run pmaes {ONE_RUN}",
     "four short runs, one job": f"{FOUR_RUNS} --jobs 1",
     "four short runs, default jobs": FOUR_RUNS,
     "ridge, all targets": "run ridge --seeds 12",
     "three epochs": f"run plaes-no-pg-la[epochs=3] {ONE_RUN}",
     "three epochs, corpus x10": f"run plaes-no-pg-la[epochs=3] {ONE_RUN} --dataset tenfold",
+    "one full plaes run": f"run plaes {ONE_RUN}",
+    "one full pmaes run": f"run pmaes {ONE_RUN}",
 }
 CUDA = {"all 40 plaes runs": "run plaes --device cuda"}
 
