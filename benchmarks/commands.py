@@ -1,11 +1,9 @@
 """Whole commands, each in a fresh process, with the peak memory of their largest process."""
 
-import os
 import shlex
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,15 +33,21 @@ CPU = {
 CUDA = {"all 40 plaes runs": "run plaes --device cuda"}
 
 
+# A process inherits its parent's peak memory, so a small one stands in between.
+MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
 def timed(command):
-    """Wall seconds and peak megabytes."""
+    """Wall seconds and peak megabytes, on Linux."""
     arguments = shlex.split(command if command.startswith("-c") else f"-m aesbench {command}")
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {command}")
-    return time.perf_counter() - started, round(usage.ru_maxrss / 1024)
+    output = subprocess.check_output([sys.executable, "-c", MEASURE, sys.executable, *arguments])
+    seconds, memory = map(float, output.split())
+    return seconds, round(memory)
 
 
 def tenfold(corpus):
