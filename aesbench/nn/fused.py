@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
+from torch.nn.functional import pad
 
 from aesbench.nn import kernels, plain
 
-ROW_BLOCK = 128
+ROW_BLOCK, _WIDE = 128, 2048
 _ONEDNN = hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
@@ -56,6 +57,14 @@ class _Affine(Function):
 
 
 def affine(values: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    copies, inputs, outputs = weight.shape
+    if _ONEDNN and values.is_cpu and values.stride(0) == 0 and copies > 1 and copies * outputs >= _WIDE:
+        # Copies that share their input are one wide product, which pays for oneDNN even with few rows.
+        joined = weight.transpose(0, 1).reshape(1, inputs, -1)
+        rows = values.shape[1]
+        padded = pad(values[:1], (0, 0, 0, -rows % 8))  # Fewer shapes to compile.
+        wide = _Affine.apply(padded, joined, None if bias is None else bias.view(1, 1, -1))
+        return wide.view(-1, copies, outputs)[:rows].transpose(0, 1)
     return (_Affine.apply if _suits_onednn(values) else plain.affine)(values, weight, bias)
 
 

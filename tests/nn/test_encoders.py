@@ -93,7 +93,7 @@ def reference(weights, essays, flat):
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 @pytest.mark.parametrize("operations", [nullcontext, plain_ops])
 @pytest.mark.parametrize(("settings", "room"), [(NeuralSettings(), 0), (SMALL, 0), (NeuralSettings(), 4096)])
-@pytest.mark.parametrize(("kind", "copies"), [("tags", 1), ("tags", 3), ("words", 1), ("flat", 1)])
+@pytest.mark.parametrize(("kind", "copies"), [("tags", 1), ("tags", 6), ("words", 1), ("flat", 1)])
 def test_outputs_and_gradients_equal_the_reference(kind, copies, settings, room, operations, device):
     essays, rows = random_essays(copies), np.array([7, 2, 0, 5, 1, 2, 4])
     encoder_class = FlatEncoder if kind == "flat" else HierarchicalEncoder
