@@ -7,10 +7,9 @@ from typing import Annotated, Any
 import typer
 
 import aesbench
-from aesbench.cli.compare import FormatOption
-from aesbench.cli.options import CacheDir, DataDir, ReplaceOption, split_list
-from aesbench.cli.plugins import PluginOption
+from aesbench.cli import options
 from aesbench.errors import AesbenchError
+from aesbench.runs.selection import names_in
 
 app = typer.Typer()
 data = typer.Typer(help="Import, download, list and describe corpora.", no_args_is_help=True)
@@ -51,9 +50,9 @@ def add(
     groups: Annotated[str, typer.Option(help="Subgroup columns, such as gender,grade.")] = "",
     labels: Annotated[str, typer.Option(help="Columns of further numbers that models may train on.")] = "",
     config: Annotated[Path | None, typer.Option(help="A TOML file with these settings and more.")] = None,
-    replace: ReplaceOption = False,
-    plugin: PluginOption = None,
-    data_dir: DataDir = None,
+    replace: options.Replace = False,
+    plugin: options.Plugins = None,
+    data_dir: options.DataDir = None,
 ) -> None:
     """Import asap++, ellipse or icle from their files, or your own corpus.
 
@@ -61,11 +60,11 @@ def add(
     one for each trait.
     """
     layout: dict[str, Any] = {
-        "traits": list(split_list(traits)),
-        "groups": list(split_list(groups)),
-        "labels": list(split_list(labels)),
+        "traits": list(names_in(traits)),
+        "groups": list(names_in(groups)),
+        "labels": list(names_in(labels)),
         "columns": _pairs("--column", columns),
-        "raters": {trait: list(split_list(names)) for trait, names in _pairs("--raters", raters).items()},
+        "raters": {trait: list(names_in(names)) for trait, names in _pairs("--raters", raters).items()},
     }
     for text in ranges or []:
         prompt, _, rest = text.rpartition("/")
@@ -88,17 +87,17 @@ def _pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
 @data.command()
 def fetch(
     name: Name,
-    replace: ReplaceOption = False,
-    plugin: PluginOption = None,
-    data_dir: DataDir = None,
-    cache_dir: CacheDir = None,
+    replace: options.Replace = False,
+    plugin: options.Plugins = None,
+    data_dir: options.DataDir = None,
+    cache_dir: options.CacheDir = None,
 ) -> None:
     """State a corpus's terms, then download and import it."""
     aesbench.fetch_corpus(name, replace=replace)
 
 
 @data.command("list")
-def list_(plugin: PluginOption = None, data_dir: DataDir = None) -> None:
+def list_(plugin: options.Plugins = None, data_dir: options.DataDir = None) -> None:
     """List the corpora that you have, and those that you can get."""
     from aesbench.reporting.document import markdown_table
 
@@ -112,9 +111,9 @@ def list_(plugin: PluginOption = None, data_dir: DataDir = None) -> None:
 @data.command()
 def show(
     name: Name,
-    format: FormatOption = "md",
-    plugin: PluginOption = None,
-    data_dir: DataDir = None,
+    format: options.Format = "md",
+    plugin: options.Plugins = None,
+    data_dir: options.DataDir = None,
 ) -> None:
     """Print a corpus's prompts, score ranges and human agreement."""
     print(aesbench.describe_corpus(name).render(format), end="")

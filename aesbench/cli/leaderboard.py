@@ -7,16 +7,17 @@ from typing import Annotated
 import typer
 
 from aesbench.cli import options
-from aesbench.cli.compare import AnchorsOption, FormatOption, MetricOption, metric_names
-from aesbench.cli.plugins import PluginOption
+from aesbench.runs.selection import Selection
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
 
 
 @app.command()
+@options.with_selectors()
 def leaderboard(
-    format: FormatOption = "md",
+    selection: Selection,
+    format: options.Format = "md",
     publish: Annotated[
         bool, typer.Option("--publish", help="Copy your finished runs into the folder and rewrite its pages.")
     ] = False,
@@ -26,22 +27,11 @@ def leaderboard(
     folder: Annotated[
         Path | None, typer.Option(help="For --publish and --verify, instead of ./leaderboards.")
     ] = None,
-    replace: options.ReplaceOption = False,
-    metric: MetricOption = "",
-    dataset: options.DatasetOption = "asap++",
-    track: options.TrackOption = "standard",
-    protocol: options.ProtocolOption = "cross-prompt",
-    targets: options.TargetsOption = "all",
-    traits: options.TraitsOption = "all",
-    quick: options.QuickOption = False,
-    anchors: AnchorsOption = 10,
-    plugin: PluginOption = None,
-    data_dir: options.DataDir = None,
-    cache_dir: options.CacheDir = None,
-    results_dir: options.ResultsDir = None,
+    replace: options.Replace = False,
+    metric: options.Metrics = "",
+    anchors: options.Anchors = 10,
 ) -> None:
     """Rank all models beside the published figures; publish or verify the pages."""
-    selection = options.selection(dataset, track, protocol, targets, traits, quick)
     if publish or verify:
         from aesbench.reporting import publishing
 
@@ -55,7 +45,7 @@ def leaderboard(
 
     from aesbench.reporting.leaderboard import leaderboard
 
-    result = leaderboard(selection, metrics=metric_names(metric), anchors=anchors)
+    result = leaderboard(selection, metrics=metric, anchors=anchors)
     typer.echo(result.render(format), nl=False)
     for board in result.boards if format.lower() == "csv" else ():
         sources = ", ".join(f"{row.name} ({row.source})" for row in board.rows + board.variants)

@@ -1,13 +1,18 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Any
 
 import typer
 
+from aesbench.errors import AesbenchError
 from aesbench.folders import use_folders
-from aesbench.protocol.names import ProtocolName, Track
 from aesbench.runs.selection import Selection
+
+Command = Callable[..., None]
 
 
 def _use_folder(context: typer.Context, option: typer.CallbackParam, folder: Path | None) -> Path | None:
@@ -20,32 +25,93 @@ def _folder_option(flag: str, what: str) -> typer.models.OptionInfo:
     return typer.Option(f"--{flag}", callback=_use_folder, help=f"Folder of {what}, instead of ${variable}.")
 
 
-# Declaring one of these, as data_dir, cache_dir or results_dir, is enough: the callback applies it.
+def _load_plugins(files: list[Path] | None) -> list[Path] | None:
+    from aesbench.models.registry import load_plugin
+
+    for file in files or ():
+        load_plugin(file)
+    return files
+
+
+# Declaring one of these four is enough, since its callback applies it. Name the folders data_dir and so on.
 DataDir = Annotated[Path | None, _folder_option("data", "corpora")]
 CacheDir = Annotated[Path | None, _folder_option("cache", "the cache")]
 ResultsDir = Annotated[Path | None, _folder_option("results", "your runs")]
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--plugin", metavar="FILE.py", callback=_load_plugins, help="Add this file's models and corpora."
+    ),
+]
 
-DatasetOption = Annotated[str, typer.Option("--dataset", help="The corpus; see 'aesbench data list'.")]
-TrackOption = Annotated[str, typer.Option("--track", help="standard, strict or anchored.")]
-ProtocolOption = Annotated[str, typer.Option("--protocol", help="cross-prompt or within-prompt.")]
-TargetsOption = Annotated[str, typer.Option("--targets", help="'all', or target prompts such as 1,3.")]
-TraitsOption = Annotated[str, typer.Option("--traits", help="Traits to train on, such as overall,content.")]
-QuickOption = Annotated[bool, typer.Option("--quick", help="Shortened runs, kept apart and never ranked.")]
-ReplaceOption = Annotated[bool, typer.Option("--replace", help="Overwrite what is already there.")]
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="NAME or NAME[KEY=VALUE,...].")]
+Rows = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="MODEL...", help="NAME, NAME[KEY=VALUE] or NAME[KEY=*], each with @local, @shipped or @paper."
+    ),
+]
+Anchors = Annotated[int, typer.Option("--anchors", min=1, help="Scored essays on the anchored track.")]
+Device = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or cuda:N.")]
+Format = Annotated[str, typer.Option("--format", help="md, latex, csv or json.")]
+Metrics = Annotated[
+    str, typer.Option("--metric", help="Of qwk,s1,s2,s3,pc, or all. Default: qwk, or all within a prompt.")
+]
+Replace = Annotated[bool, typer.Option("--replace", help="Overwrite what is already there.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; see 'aesbench models MODEL'."),
+]
 
 
-def split_list(text: str) -> tuple[str, ...]:
-    """The items of a comma-separated option; none for ``all``."""
-    items = tuple(item.strip() for item in text.split(",") if item.strip())
-    return () if items == ("all",) else items
+def _selectors(
+    dataset: Annotated[str, typer.Option(help="The corpus; see 'aesbench data list'.")] = "asap++",
+    track: Annotated[str, typer.Option(help="standard, strict or anchored.")] = "standard",
+    protocol: Annotated[str, typer.Option(help="cross-prompt or within-prompt.")] = "cross-prompt",
+    targets: Annotated[str, typer.Option(help="'all', or target prompts such as 1,3.")] = "all",
+    traits: Annotated[str, typer.Option(help="Traits to train on, such as overall,content.")] = "all",
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Shortened runs, kept apart and never ranked.")
+    ] = False,
+    plugin: Plugins = None,
+    data_dir: DataDir = None,
+    cache_dir: CacheDir = None,
+    results_dir: ResultsDir = None,
+) -> None:
+    """Declares the options that ``with_selectors`` adds."""
 
 
-def selection(dataset: str, track: str, protocol: str, targets: str, traits: str, quick: bool) -> Selection:
-    return Selection(
-        dataset,
-        cast(Track, track),
-        cast(ProtocolName, protocol),
-        split_list(targets),
-        split_list(traits),
-        quick,
-    )
+def with_selectors(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    """Give a command the selectors, ``--plugin`` and the folders in place of its ``selection`` parameter.
+
+    A command that declares a selector itself keeps its own help and default.
+    """
+
+    def decorate(command: Command) -> Command:
+        own = {name: each for name, each in signature(command).parameters.items() if name != "selection"}
+        added = [
+            each for name, each in signature(_selectors).parameters.items() if name not in (*own, *without)
+        ]
+
+        @wraps(command)
+        def call(**values: Any) -> None:
+            selectors = {name: values[name] for name in Selection.__dataclass_fields__ if name in values}
+            command(selection=Selection(**selectors), **{name: values[name] for name in own})
+
+        parameters = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in (*own.values(), *added)]
+        vars(call)["__signature__"] = Signature(parameters)
+        call.__annotations__ = {each.name: each.annotation for each in parameters}
+        return call
+
+    return decorate
+
+
+def settings_of(texts: list[str] | None) -> dict[str, str]:
+    """The settings of a repeated ``KEY=VALUE`` option."""
+    from aesbench.models.variant import parse_setting
+
+    settings: dict[str, str] = {}
+    for key, value in map(parse_setting, texts or ()):
+        if settings.setdefault(key, value) != value:
+            raise AesbenchError(f"{key} is given twice. To try several values, use --sweep {key}=A,B.")
+    return settings

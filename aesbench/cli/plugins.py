@@ -1,4 +1,4 @@
-"""``aesbench models`` and ``aesbench plugin``, and the ``--plugin`` option of every command."""
+"""``aesbench models`` and ``aesbench plugin``."""
 
 import os
 import shlex
@@ -15,27 +15,10 @@ plugin_app = typer.Typer(help="Start and check your own model.", no_args_is_help
 app.add_typer(plugin_app, name="plugin")
 
 
-def _load_plugins(files: list[Path] | None) -> list[Path] | None:
-    from aesbench.models.registry import load_plugin
-
-    for file in files or ():
-        load_plugin(file)
-    return files
-
-
-# Declaring it is enough: the callback loads the files.
-PluginOption = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--plugin", metavar="FILE.py", callback=_load_plugins, help="Add this file's models and corpora."
-    ),
-]
-
-
 @app.command()
 def models(
     name: Annotated[str | None, typer.Argument(metavar="[MODEL]", help="Show this model's settings.")] = None,
-    plugin: PluginOption = None,
+    plugin: options.Plugins = None,
 ) -> None:
     """List the models, or show one with its settings."""
     from aesbench.models.listing import model_details, model_table
@@ -47,7 +30,7 @@ def models(
 def new(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The model's name.")],
     out: Annotated[Path | None, typer.Option("--out", help="The folder to write. Default: ./NAME.")] = None,
-    replace: options.ReplaceOption = False,
+    replace: options.Replace = False,
 ) -> None:
     """Write an installable package with a working model and a test."""
     from aesbench.models.scaffold import new_plugin
@@ -63,8 +46,8 @@ def new(
 
 @plugin_app.command()
 def check(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="NAME or NAME[KEY=VALUE,...].")],
-    plugin: PluginOption = None,
+    model: options.Model,
+    plugin: options.Plugins = None,
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Test a model against the contract, on the synthetic demo corpus."""

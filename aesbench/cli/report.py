@@ -6,16 +6,16 @@ from typing import Annotated
 import typer
 
 from aesbench.cli import options
-from aesbench.cli.compare import RowsArgument
-from aesbench.cli.plugins import PluginOption
-from aesbench.cli.run import DeviceOption
+from aesbench.runs.selection import Selection
 
 app = typer.Typer()
 
 
 @app.command()
+@options.with_selectors()
 def report(
-    models: RowsArgument,
+    selection: Selection,
+    models: options.Rows,
     out: Annotated[Path, typer.Option(help="The page, or a folder for it. Figures go beside it.")] = Path(
         "report.html"
     ),
@@ -28,21 +28,10 @@ def report(
             metavar="TARGET", help="Fit each model again for this target, and map its essay vectors."
         ),
     ] = None,
-    device: DeviceOption = "auto",
-    replace: options.ReplaceOption = False,
-    dataset: options.DatasetOption = "asap++",
-    track: options.TrackOption = "standard",
-    protocol: options.ProtocolOption = "cross-prompt",
-    targets: options.TargetsOption = "all",
-    traits: options.TraitsOption = "all",
-    quick: options.QuickOption = False,
-    plugin: PluginOption = None,
-    data_dir: options.DataDir = None,
-    cache_dir: options.CacheDir = None,
-    results_dir: options.ResultsDir = None,
+    device: options.Device = "auto",
+    replace: options.Replace = False,
 ) -> None:
     """Write an HTML page of tables and figures on models' runs."""
     from aesbench.reporting.report import report
 
-    selection = options.selection(dataset, track, protocol, targets, traits, quick)
     typer.echo(report(models, selection, out=out, trait=trait, tsne=tsne, device=device, replace=replace))

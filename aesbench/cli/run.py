@@ -6,33 +6,16 @@ from typing import Annotated
 import typer
 
 from aesbench.cli import options
-from aesbench.cli.plugins import PluginOption
+from aesbench.cli.data import offer_download
 from aesbench.errors import AesbenchError
-from aesbench.runs.selection import DEFAULT_SEEDS
+from aesbench.runs.selection import DEFAULT_SEEDS, Selection, names_in
 
 app = typer.Typer()
-
-SetOption = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; see 'aesbench models MODEL'."),
-]
-DeviceOption = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or cuda:N.")]
-
-
-def settings_of(texts: list[str] | None) -> dict[str, str]:
-    """The settings of a repeated ``KEY=VALUE`` option."""
-    from aesbench.models.variant import parse_setting
-
-    settings: dict[str, str] = {}
-    for key, value in map(parse_setting, texts or ()):
-        if settings.setdefault(key, value) != value:
-            raise AesbenchError(f"{key} is given twice. To try several values, use --sweep {key}=A,B.")
-    return settings
 
 
 def _seeds(text: str) -> list[int]:
     try:
-        return [int(seed) for seed in options.split_list(text)]
+        return [int(seed) for seed in names_in(text)]
     except ValueError:
         raise AesbenchError(f"'{text}' is not a list of seeds. Write whole numbers, as in 12,22.") from None
 
@@ -43,17 +26,19 @@ def _values(text: str) -> list[str]:
 
 
 @app.command()
+@options.with_selectors()
 def run(
+    selection: Selection,
     models: Annotated[list[str], typer.Argument(metavar="MODEL...", help="NAME or NAME[KEY=VALUE,...].")],
     seeds: Annotated[str, typer.Option("--seeds", help="One run for each.")] = ",".join(
         map(str, DEFAULT_SEEDS)
     ),
-    settings: SetOption = None,
+    settings: options.Settings = None,
     sweep: Annotated[
         list[str] | None,
         typer.Option("--sweep", metavar="KEY=A,B", help="Run each value. Repeat it for a grid."),
     ] = None,
-    device: DeviceOption = "auto",
+    device: options.Device = "auto",
     jobs: Annotated[
         int | None,
         typer.Option(
@@ -74,35 +59,23 @@ def run(
         list[str] | None,
         typer.Option("--sbatch", metavar="KEY=VALUE", help="With --slurm: another option, such as mem=4G."),
     ] = None,
-    dataset: options.DatasetOption = "asap++",
-    track: options.TrackOption = "standard",
-    protocol: options.ProtocolOption = "cross-prompt",
-    targets: options.TargetsOption = "all",
-    traits: options.TraitsOption = "all",
-    quick: options.QuickOption = False,
-    plugin: PluginOption = None,
-    data_dir: options.DataDir = None,
-    cache_dir: options.CacheDir = None,
-    results_dir: options.ResultsDir = None,
 ) -> None:
     """Train and score what is not yet in the store."""
-    from aesbench.cli.data import offer_download
     from aesbench.runs.outcome import RunsFailed
     from aesbench.runs.run import run
     from aesbench.runs.slurm import Slurm
 
-    selection = options.selection(dataset, track, protocol, targets, traits, quick)
     resources = Slurm(partition, gpus, time, dict(text.partition("=")[::2] for text in sbatch or ()))
     if not slurm and resources != Slurm():
         raise AesbenchError("--partition, --gpus, --time and --sbatch need --slurm.")
-    offer_download(dataset)
+    offer_download(selection.dataset)
     try:
         outcome = run(
             models,
             selection,
             seeds=_seeds(seeds),
-            settings=settings_of(settings),
-            sweep={key: _values(text) for key, text in settings_of(sweep).items()},
+            settings=options.settings_of(settings),
+            sweep={key: _values(text) for key, text in options.settings_of(sweep).items()},
             device=device,
             jobs=jobs,
             slurm=resources if slurm else None,

@@ -9,48 +9,42 @@ import typer
 import aesbench
 from aesbench.cli import options
 from aesbench.cli.data import offer_download
-from aesbench.cli.plugins import PluginOption
-from aesbench.cli.run import DeviceOption, SetOption, settings_of
-from aesbench.runs.selection import DEFAULT_SEEDS
+from aesbench.runs.selection import DEFAULT_SEEDS, Selection
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
 
 
 @app.command()
+@options.with_selectors(without=("protocol", "targets"))
 def train(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="NAME or NAME[KEY=VALUE,...].")],
+    selection: Selection,
+    model: options.Model,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save it in.")],
-    dataset: options.DatasetOption = "asap++",
     track: Annotated[
         str, typer.Option(help="strict scores each essay alone; standard grades a cohort on a curve.")
     ] = "strict",
-    traits: options.TraitsOption = "all",
     quick: Annotated[bool, typer.Option("--quick", help="Shortened training.")] = False,
     seed: Annotated[int, typer.Option(help="The seed of the training.")] = DEFAULT_SEEDS[0],
-    settings: SetOption = None,
+    settings: options.Settings = None,
     essays: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The essays to be scored, for a model that trains on them."),
     ] = None,
-    device: DeviceOption = "auto",
-    replace: options.ReplaceOption = False,
-    plugin: PluginOption = None,
-    data_dir: options.DataDir = None,
-    cache_dir: options.CacheDir = None,
-    results_dir: options.ResultsDir = None,
+    device: options.Device = "auto",
+    replace: options.Replace = False,
 ) -> None:
     """Fit a model on every prompt of a corpus, and save it for 'score'."""
-    offer_download(dataset)
+    offer_download(selection.dataset)
     scorer = aesbench.train(
         model,
         out,
-        dataset=dataset,
+        dataset=selection.dataset,
         track=cast(Literal["strict", "standard"], track),
-        traits=options.split_list(traits),
+        traits=selection.traits,
         quick=quick,
         seed=seed,
-        settings=settings_of(settings),
+        settings=options.settings_of(settings),
         essays=essays,
         device=device,
         replace=replace,
@@ -82,7 +76,7 @@ def score(
     marks: Annotated[
         Path | None, typer.Option(metavar="FILE", help="That sheet, filled in. The rest are scored to match.")
     ] = None,
-    plugin: PluginOption = None,
+    plugin: options.Plugins = None,
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Score new essays with a saved model, and print CSV."""
@@ -92,7 +86,7 @@ def score(
         folder,
         essays,
         scale,
-        traits=options.split_list(traits),
+        traits=traits,
         prompt=read_text(prompt) if prompt else "",
         grade=grade,
         genre=genre,

@@ -67,7 +67,8 @@ class Entry:
 
 def chosen_metrics(metrics: str | Sequence[str] | None, selection: Selection) -> list[str]:
     """The metrics asked for; by default all within a prompt, and QWK across prompts."""
-    names = [name.lower() for name in ([metrics] if isinstance(metrics, str) else metrics or [])]
+    listed = metrics.split(",") if isinstance(metrics, str) else metrics or []
+    names = [name.strip().lower() for name in listed if name.strip()]
     if names == ["all"] or (not names and selection.protocol == "within-prompt"):
         names = list(METRICS)
     for name in names:

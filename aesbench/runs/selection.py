@@ -1,5 +1,6 @@
 """The selectors that every command shares."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import get_args
 
@@ -7,6 +8,14 @@ from aesbench.errors import unknown
 from aesbench.protocol.names import ProtocolName, Track
 
 DEFAULT_SEEDS = (12, 22, 32, 42, 52)
+
+
+def names_in(names: str | Iterable[object]) -> tuple[str, ...]:
+    """The items of a list, or of comma-separated text. The text ``all`` gives none."""
+    if not isinstance(names, str):
+        return tuple(map(str, names))
+    items = tuple(item.strip() for item in names.split(",") if item.strip())
+    return () if items == ("all",) else items
 
 
 @dataclass(frozen=True)
@@ -30,5 +39,5 @@ class Selection:
         for kind, value, names in (("track", self.track, Track), ("protocol", self.protocol, ProtocolName)):
             if value not in get_args(names):
                 raise unknown(kind, value, get_args(names))
-        object.__setattr__(self, "targets", tuple(dict.fromkeys(map(str, self.targets))))
-        object.__setattr__(self, "traits", tuple(sorted(set(self.traits))))
+        object.__setattr__(self, "targets", tuple(dict.fromkeys(names_in(self.targets))))
+        object.__setattr__(self, "traits", tuple(sorted(set(names_in(self.traits)))))

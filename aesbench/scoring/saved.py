@@ -21,7 +21,7 @@ from aesbench.protocol.task import Task
 from aesbench.runs.job import Experiment
 from aesbench.runs.machine import cards_of, check_device, versions
 from aesbench.runs.plan import check_support
-from aesbench.runs.selection import DEFAULT_SEEDS, Selection
+from aesbench.runs.selection import DEFAULT_SEEDS, Selection, names_in
 from aesbench.scoring.flags import Limits
 from aesbench.scoring.inputs import EssaySource, read_essays
 from aesbench.scoring.scorer import MANIFEST, HeldOut, Manifest, Scorer, unused_id
@@ -35,7 +35,7 @@ def train(
     *,
     dataset: str = "asap++",
     track: Literal["strict", "standard"] = "strict",
-    traits: Sequence[str] = (),
+    traits: str | Sequence[str] = (),
     quick: bool = False,
     seed: int = DEFAULT_SEEDS[0],
     settings: Mapping[str, Any] | None = None,
@@ -56,7 +56,7 @@ def train(
             "Train on the track strict or standard. To use anchors, give marks when you score."
         )
     out, variant = Path(out), Variant.parse(model, settings)
-    selection = Selection(dataset, track, traits=tuple(traits), quick=quick)
+    selection = Selection(dataset, track, traits=names_in(traits), quick=quick)
     check_support(variant, selection)
     check_device(device)
     if not 0 <= seed < 2**32:

@@ -15,6 +15,7 @@ from aesbench.errors import AesbenchError, first_few, unknown
 from aesbench.evaluation.anchors import calibrate, pick_anchors
 from aesbench.models.contract import checked_predictions, one_thread
 from aesbench.protocol.splits import MIN_TARGET_ESSAYS
+from aesbench.runs.selection import names_in
 from aesbench.scoring.flags import EMPTY
 from aesbench.scoring.inputs import EssaySource, MarkSource, read_essays, read_marks
 from aesbench.scoring.interval import COVERAGE, interval
@@ -66,7 +67,7 @@ def score(
     essays: EssaySource,
     range: Scale | str,
     *,
-    traits: Sequence[str] = (),
+    traits: str | Sequence[str] = (),
     prompt: str = "",
     grade: int | None = None,
     genre: str | None = None,
@@ -90,7 +91,7 @@ def score(
         raise AesbenchError("Use --pick first, mark those essays, and then use --marks alone.")
     scale = Scale.parse(range) if isinstance(range, str) else range
     scorer = scorer if isinstance(scorer, Scorer) else Scorer.load(Path(scorer))
-    manifest = scorer.manifest
+    manifest, traits = scorer.manifest, names_in(traits)
     for trait in traits:
         if trait not in manifest.traits:
             raise unknown("trait of this model", trait, manifest.traits)
