@@ -1,4 +1,4 @@
-"""Writing files whole or not at all, and naming things by their content."""
+"""Writing files whole or not at all, checking their format, and naming things by their content."""
 
 import hashlib
 import os
@@ -6,6 +6,18 @@ import uuid
 from pathlib import Path
 
 import msgspec
+
+from aesbench.errors import AesbenchError
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def check_format(path: Path, content: bytes, newest: int) -> None:
+    """Refuse a JSON object whose ``format`` is above ``newest``, before its other fields are looked at."""
+    if msgspec.json.decode(content, type=_Versioned).format > newest:
+        raise AesbenchError(f"{path} was written by a newer aesbench. Upgrade to read it.")
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import aesbench
 from aesbench.cli import options
 from aesbench.runs.selection import Selection
 
@@ -23,9 +24,7 @@ def compare(
     anchors: options.Anchors = 10,
 ) -> None:
     """Set models side by side, by prompt and by trait, with significance tests."""
-    from aesbench.evaluation.comparison import compare
-
-    comparison = compare(models, selection, ttest=ttest, metrics=metric, anchors=anchors)
+    comparison = aesbench.compare(models, selection, ttest=ttest, metrics=metric, anchors=anchors)
     typer.echo(comparison.render(format), nl=False)
     if format.lower() == "csv":
         sources = ", ".join(f"{row.name} ({row.source})" for row in comparison.rows)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import aesbench
 from aesbench.cli import options
 from aesbench.runs.selection import Selection
 
@@ -33,19 +34,15 @@ def leaderboard(
 ) -> None:
     """Rank all models beside the published figures; publish or verify the pages."""
     if publish or verify:
-        from aesbench.reporting import publishing
-
         if publish:
-            publishing.publish(selection, folder=folder or publishing.FOLDER, replace=replace)
+            aesbench.publish(selection, folder=folder or "leaderboards", replace=replace)
         if verify:
-            typer.echo(publishing.verify(folder))
+            typer.echo(aesbench.verify(folder))
         return
     if folder:
         raise typer.BadParameter("It goes with --publish or --verify.", param_hint="--folder")
 
-    from aesbench.reporting.leaderboard import leaderboard
-
-    result = leaderboard(selection, metrics=metric, anchors=anchors)
+    result = aesbench.leaderboard(selection, metrics=metric, anchors=anchors)
     typer.echo(result.render(format), nl=False)
     for board in result.boards if format.lower() == "csv" else ():
         sources = ", ".join(f"{row.name} ({row.source})" for row in board.rows + board.variants)

@@ -27,7 +27,7 @@ def export(
 ) -> None:
     """Print a model's unrounded predictions as CSV, on the prompts' own scales."""
     from aesbench.data.delimited import render_csv
-    from aesbench.runs.outside import exported
+    from aesbench.runs.export import exported
 
     typer.echo(render_csv(*exported(model, selection, seed)).encode(), nl=False)
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import aesbench
 from aesbench.cli import options
 from aesbench.runs.selection import Selection
 
@@ -32,6 +33,5 @@ def report(
     replace: options.Replace = False,
 ) -> None:
     """Write an HTML page of tables and figures on models' runs."""
-    from aesbench.reporting.report import report
-
-    typer.echo(report(models, selection, out=out, trait=trait, tsne=tsne, device=device, replace=replace))
+    page = aesbench.report(models, selection, out=out, trait=trait, tsne=tsne, device=device, replace=replace)
+    typer.echo(page)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import aesbench
 from aesbench.cli import options
 from aesbench.cli.data import offer_download
 from aesbench.errors import AesbenchError
@@ -61,16 +62,12 @@ def run(
     ] = None,
 ) -> None:
     """Train and score what is not yet in the store."""
-    from aesbench.runs.outcome import RunsFailed
-    from aesbench.runs.run import run
-    from aesbench.runs.slurm import Slurm
-
-    resources = Slurm(partition, gpus, time, dict(text.partition("=")[::2] for text in sbatch or ()))
-    if not slurm and resources != Slurm():
+    resources = aesbench.Slurm(partition, gpus, time, dict(text.partition("=")[::2] for text in sbatch or ()))
+    if not slurm and resources != aesbench.Slurm():
         raise AesbenchError("--partition, --gpus, --time and --sbatch need --slurm.")
     offer_download(selection.dataset)
     try:
-        outcome = run(
+        outcome = aesbench.run(
             models,
             selection,
             seeds=_seeds(seeds),
@@ -80,7 +77,7 @@ def run(
             jobs=jobs,
             slurm=resources if slurm else None,
         )
-    except RunsFailed as error:
+    except aesbench.RunsFailed as error:
         typer.echo(error.outcome if error.outcome.records else "", nl=False)
         raise
     except KeyboardInterrupt:

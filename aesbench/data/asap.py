@@ -133,11 +133,9 @@ def read(*paths: Path) -> Corpus:
 def _read_kaggle(file: File) -> Table:
     """Kaggle's file has one essay a line. Its quotes do not always close, so it is split without them."""
     rows = []
-    for line in file.read().splitlines():
+    for line in file.read().splitlines():  # Some essays are in UTF-8, and the rest are not.
         try:
-            rows.append(
-                line.decode("utf-8-sig").split("\t")
-            )  # Some essays are in UTF-8, and the rest are not.
+            rows.append(line.decode("utf-8-sig").split("\t"))
         except UnicodeDecodeError:
             rows.append(line.decode("cp1252", errors="replace").split("\t"))
     if not rows or rows[0][:3] != ["essay_id", "essay_set", "essay"]:

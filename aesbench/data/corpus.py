@@ -71,6 +71,10 @@ class Corpus:
         """The row numbers of the essays with these ids."""
         return np.array([self._row_by_id[id_] for id_ in ids], np.intp)
 
+    def scales_at(self, row: int) -> Mapping[str, Scale]:
+        """The scales of the essay in this row."""
+        return self.prompts[self.prompt_ids[row]].scales
+
     @cached_property
     def _rows_by_prompt(self) -> dict[str, np.ndarray]:
         rows = defaultdict(list)

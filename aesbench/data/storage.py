@@ -8,7 +8,7 @@ import numpy as np
 
 from aesbench.data.corpus import Corpus, Prompt
 from aesbench.errors import AesbenchError
-from aesbench.files import write_atomically
+from aesbench.files import check_format, write_atomically
 from aesbench.folders import data_folder
 
 T = TypeVar("T")
@@ -17,11 +17,8 @@ SUFFIX = ".corpus.jsonl"
 _Numbers = list[float | None]
 
 
-class _Version(msgspec.Struct):
+class Header(msgspec.Struct):
     format: int
-
-
-class Header(_Version):
     essays: int
     prompts: list[Prompt]
     synthetic: bool
@@ -65,12 +62,12 @@ def save(corpus: Corpus, replace: bool = False) -> None:
 
 def read_header(name: str) -> Header:
     with path_of(name).open("rb") as file:
-        return _header(name, file.readline())
+        return _decode(name, file.readline(), Header)
 
 
 def load(name: str) -> Corpus:
     first, _, rest = path_of(name).read_bytes().partition(b"\n")
-    header, columns = _header(name, first), _decode(name, rest, _Columns)
+    header, columns = _decode(name, first, Header), _decode(name, rest, _Columns)
     return Corpus(
         name=name,
         prompts={prompt.id: prompt for prompt in header.prompts},
@@ -89,14 +86,10 @@ def load(name: str) -> Corpus:
     )
 
 
-def _header(name: str, line: bytes) -> Header:
-    if _decode(name, line, _Version).format > FORMAT:
-        raise AesbenchError(f"{path_of(name)} was written by a newer aesbench. Upgrade to read it.")
-    return _decode(name, line, Header)
-
-
 def _decode(name: str, line: bytes, kind: type[T]) -> T:
     try:
+        if kind is Header:
+            check_format(path_of(name), line, FORMAT)
         return msgspec.json.decode(line, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise AesbenchError(f"{path_of(name)} is damaged ({error}). Add it again with --replace.") from None

@@ -18,10 +18,10 @@ from aesbench.data.catalog import load_corpus
 from aesbench.data.corpus import Corpus
 from aesbench.errors import AesbenchError
 from aesbench.evaluation import anchors
+from aesbench.evaluation.results import Results
 from aesbench.evaluation.row import Row
-from aesbench.evaluation.rows import Results
 from aesbench.evaluation.summary import Cells, Key
-from aesbench.files import digest
+from aesbench.files import check_format, digest
 from aesbench.runs.record import Cell, Predictions
 from aesbench.runs.store import Store
 
@@ -59,12 +59,10 @@ class Anchored(msgspec.Struct, dict=True):
     def read(cls, path: Path) -> Self:
         """A stored summary; an empty one if it is missing or damaged."""
         try:
-            summary = msgspec.json.decode(gzip.decompress(path.read_bytes()), type=cls)
+            check_format(path, content := gzip.decompress(path.read_bytes()), FORMAT)
+            return msgspec.json.decode(content, type=cls)
         except (OSError, EOFError, zlib.error, msgspec.DecodeError):
             return cls()
-        if summary.format > FORMAT:
-            raise AesbenchError(f"{path} was written by a newer aesbench. Upgrade to read it.")
-        return summary
 
     def encode(self) -> bytes:
         return gzip.compress(msgspec.json.encode(self), mtime=0)
@@ -141,10 +139,8 @@ def _anchor_target(group: Mapping[str, Row], target: str, corpus: Corpus, k: int
     }
     summary = Anchored()
     for id_, seeds in runs.items():
-        traits, kappas = (
-            next(iter(seeds.values())).traits,
-            {seed: run.kappas() for seed, run in seeds.items()},
-        )
+        traits = next(iter(seeds.values())).traits
+        kappas = {seed: run.kappas() for seed, run in seeds.items()}
         summary.kappas[id_] = {
             trait: {seed: _mean(kappas[seed][trait]) for seed in seeds} for trait in traits
         }
@@ -186,10 +182,7 @@ class _Draws:
         rows, traits = corpus.locate(predictions.ids), list(predictions.scores)
         predicted = np.array(list(predictions.scores.values()))[:, np.argsort(rows)]
         gold = corpus.scores[np.sort(rows)].T[[corpus.traits.index(trait) for trait in traits]]
-        scales, rng = (
-            corpus.prompts[corpus.prompt_ids[rows[0]]].scales,
-            np.random.default_rng(list(target.encode())),
-        )
+        scales, rng = corpus.scales_at(rows[0]), np.random.default_rng(list(target.encode()))
         picks = np.array([anchors.pick_anchors(predicted.T, min(k, len(rows)), rng) for _ in range(DRAWS)])
         scores = np.array(
             [

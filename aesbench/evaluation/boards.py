@@ -16,8 +16,8 @@ from aesbench.evaluation.entries import (
 from aesbench.evaluation.notes import entry_notes, method_notes, title
 from aesbench.evaluation.pairs import Pair, PairedTest, paired_tests
 from aesbench.evaluation.published import Grid, published_table
+from aesbench.evaluation.results import Results
 from aesbench.evaluation.row import Row, run_command
-from aesbench.evaluation.rows import Results
 from aesbench.evaluation.summary import better_sign
 from aesbench.evaluation.sweeps import sweep_rows
 from aesbench.models.registry import registered

@@ -12,7 +12,7 @@ from aesbench.runs.record import Cell, Predictions
 def score_cells(corpus: Corpus, predictions: Predictions) -> dict[str, Cell]:
     """Each trait's metrics over the essays that have a gold score. The essays' prompts share their scales."""
     rows = corpus.locate(predictions.ids)
-    scales = corpus.prompts[corpus.prompt_ids[rows[0]]].scales
+    scales = corpus.scales_at(rows[0])
     cells = {}
     for trait, values in predictions.scores.items():
         gold = corpus.scores[rows, corpus.traits.index(trait)]

@@ -15,11 +15,12 @@ from aesbench.evaluation.entries import (
     published_entry,
     selected_grid,
 )
+from aesbench.evaluation.lookup import find_all
 from aesbench.evaluation.notes import entry_notes, method_notes, title
 from aesbench.evaluation.pairs import Pair, PairedTest, paired_tests
 from aesbench.evaluation.published import Grid, PublishedRow, PublishedTable, published_table
+from aesbench.evaluation.results import Results
 from aesbench.evaluation.row import Row
-from aesbench.evaluation.rows import Results
 from aesbench.evaluation.summary import by_trait, is_pooled
 from aesbench.evaluation.sweeps import sweep_rows
 from aesbench.reporting.comparison import comparison_blocks, comparison_csv
@@ -69,7 +70,7 @@ def compare(
         anchors: The number of scored essays on the anchored track.
     """
     results = Results(selection)
-    rows = results.find_all(models)
+    rows = find_all(models, results)
     if ttest and len(rows) < 2:
         raise AesbenchError("A t-test needs at least two rows.")
     return compare_rows(rows, results, ttest, metrics, anchors)

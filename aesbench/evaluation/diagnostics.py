@@ -41,7 +41,7 @@ def samples_of(row: Row, corpus: Corpus, grid: Grid) -> list[Sample]:
             predicted = np.array(
                 [np.array(run.scores[trait])[np.argsort(at)] for run, at in zip(runs, places, strict=True)]
             )
-            scale, scored = corpus.prompts[corpus.prompt_ids[rows[0]]].scales[trait], ~np.isnan(gold)
+            scale, scored = corpus.scales_at(rows[0])[trait], ~np.isnan(gold)
             samples.append(Sample(target, trait, scale, rows[scored], gold[scored], predicted[:, scored]))
     return samples
 

@@ -9,10 +9,10 @@ from torch.autograd import Function
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
+from aesbench import onednn
 from aesbench.nn import kernels, plain
 
 ROW_BLOCK, _WIDE = 128, 2048
-_ONEDNN = hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
 def _launch(kernel: Callable[..., None], count: int, width: int, *tensors: Tensor) -> None:
@@ -27,18 +27,14 @@ def _launch(kernel: Callable[..., None], count: int, width: int, *tensors: Tenso
 
 
 def _suits_onednn(values: Tensor) -> bool:
-    """Whether to multiply with oneDNN, which is up to twice as fast as torch's default on AMD processors.
-
-    It compiles each new shape, so it pays only for many rows in whole blocks, as batches of words have.
-    """
+    """oneDNN compiles each new shape, so it pays only for many rows in whole blocks, as words have."""
     rows = values.shape[1]
-    return _ONEDNN and values.is_cpu and rows >= 8 * ROW_BLOCK and rows % ROW_BLOCK == 0
+    return onednn.AVAILABLE and values.is_cpu and rows >= 8 * ROW_BLOCK and rows % ROW_BLOCK == 0
 
 
 def _product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
     biases = [None] * len(a) if bias is None else bias[:, 0]
-    linear = torch.ops.mkldnn._linear_pointwise
-    copies = [linear(*operands, "none", [], "") for operands in zip(a, b.mT, biases, strict=True)]
+    copies = [onednn.linear(*operands) for operands in zip(a, b.mT, biases, strict=True)]
     return copies[0][None] if len(copies) == 1 else torch.stack(copies)
 
 
@@ -58,7 +54,8 @@ class _Affine(Function):
 
 def affine(values: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     copies, inputs, outputs = weight.shape
-    if _ONEDNN and values.is_cpu and values.stride(0) == 0 and copies > 1 and copies * outputs >= _WIDE:
+    shares_input = copies > 1 and values.stride(0) == 0
+    if onednn.AVAILABLE and values.is_cpu and shares_input and copies * outputs >= _WIDE:
         # Copies that share their input are one wide product, which pays for oneDNN even with few rows.
         joined = weight.transpose(0, 1).reshape(1, inputs, -1)
         rows = values.shape[1]
@@ -99,10 +96,8 @@ class _Pool(Function):
     @once_differentiable
     def backward(ctx: Any, d_pooled: Tensor) -> tuple[Tensor | None, ...]:
         saved, (copies, count, width) = ctx.saved_tensors, d_pooled.shape
-        (d_keys, d_values), d_query = (
-            d_pooled.new_zeros(2, *saved[0].shape),
-            d_pooled.new_zeros(d_pooled.shape),
-        )
+        d_keys, d_values = d_pooled.new_zeros(2, *saved[0].shape)
+        d_query = d_pooled.new_zeros(d_pooled.shape)
         _launch(kernels.pool_backward, copies * count, width, *saved, d_pooled, d_keys, d_query, d_values)
         return d_keys, d_query.sum(1), d_values, None
 

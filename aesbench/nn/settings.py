@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from aesbench.models.spec import ModelSpec
+from aesbench.text import Tagger
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0)]
@@ -30,7 +31,7 @@ class NeuralSettings:
     filters: Count = 100
     lstm_units: Count = 100
     attention_bias: bool = True
-    tagger: Literal["lexicon", "nltk"] = "lexicon"
+    tagger: Tagger = "lexicon"
 
 
 def neural_spec(name: str, factory: Any, config: NeuralSettings, **fields: Any) -> ModelSpec:

@@ -18,7 +18,7 @@ from aesbench.protocol.context import Context
 from aesbench.protocol.splits import splits_of, targets_of
 from aesbench.reporting.figures import maps
 from aesbench.reporting.tables import target_name
-from aesbench.runs.machine import cards_of
+from aesbench.runs.machine import first_device
 from aesbench.runs.record import Record
 
 log = logging.getLogger(__name__)
@@ -44,11 +44,9 @@ def embedding_figures(record: Record, corpus: Corpus, device: str) -> Iterator[t
             with_target_essays=variant.spec.target_access == "training",
         )
     )
-    cards = cards_of(device) if variant.spec.uses_gpu else []
+    device = first_device(device, variant.spec.uses_gpu)
     with one_thread():
-        model.fit(
-            split.task, Context(split.task, record.seed, cards[0] if cards else "cpu", code_of(record.model))
-        )
+        model.fit(split.task, Context(split.task, record.seed, device, code_of(record.model)))
     stages, rng = getattr(model, "embedding_stages", ()) or ("final",), np.random.default_rng(0)
 
     def project(essays: Essays, stage: str, rows: np.ndarray) -> np.ndarray:
@@ -73,7 +71,7 @@ def embedding_figures(record: Record, corpus: Corpus, device: str) -> Iterator[t
 
 def _quality(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
     """The normalised overall score of essays that share their scales, or else the mean of their traits."""
-    scales = corpus.prompts[corpus.prompt_ids[rows[0]]].scales
+    scales = corpus.scales_at(rows[0])
     traits = ["overall"] if "overall" in scales else list(scales)
     columns = [scales[trait].normalise(corpus.scores[rows, corpus.traits.index(trait)]) for trait in traits]
     return np.ma.masked_invalid(columns).mean(axis=0).filled(np.nan).round(9)

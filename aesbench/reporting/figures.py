@@ -113,9 +113,8 @@ def _counts(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     edges = np.linspace(
         scale.low - scale.step / 2, scale.high + scale.step / 2, min(scale.points, _MAX_BINS) + 1
     )
-    return np.histogram2d(np.tile(sample.gold, seeds), scale.round(sample.predicted).ravel(), edges)[
-        0
-    ] / seeds, edges
+    counts, _, _ = np.histogram2d(np.tile(sample.gold, seeds), scale.round(sample.predicted).ravel(), edges)
+    return counts / seeds, edges
 
 
 def confusion_matrices(samples: Sequence[Sample]) -> Figure:
@@ -161,11 +160,8 @@ def distributions(samples: Sequence[Sample]) -> Figure:
 
 def loss_bars(losses: Mapping[str, np.ndarray]) -> Figure:
     figure = Figure(figsize=(max(5, 1.5 + 0.8 * len(losses)), 3), layout="constrained")
-    axes, places, values = (
-        figure.add_subplot(ylabel="QWK lost"),
-        np.arange(len(losses)),
-        np.array(list(losses.values())),
-    )
+    axes = figure.add_subplot(ylabel="QWK lost")
+    places, values = np.arange(len(losses)), np.array(list(losses.values()))
     _legend(
         figure,
         {name: axes.bar(places + 0.27 * (i - 1), values[:, i + 1], 0.25) for i, name in enumerate(LOSSES)},

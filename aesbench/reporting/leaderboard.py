@@ -11,8 +11,8 @@ from aesbench.evaluation.anchored import DEFAULT_ANCHORS
 from aesbench.evaluation.boards import Board, build_board
 from aesbench.evaluation.entries import chosen_metrics
 from aesbench.evaluation.published import published_table
+from aesbench.evaluation.results import Results, grouped
 from aesbench.evaluation.row import run_command
-from aesbench.evaluation.rows import Results, grouped
 from aesbench.reporting.boards import board_blocks
 from aesbench.reporting.document import Block, Rendered
 from aesbench.runs.selection import Selection

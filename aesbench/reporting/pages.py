@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aesbench.evaluation.anchored import DEFAULT_ANCHORS, PUBLISHED_ANCHORS
 from aesbench.evaluation.boards import Board
-from aesbench.evaluation.rows import Results
+from aesbench.evaluation.results import Results
 from aesbench.reporting.boards import board_blocks, is_adherence, ranking_table
 from aesbench.reporting.document import Heading, escape_markdown, markdown
 from aesbench.reporting.leaderboard import boards_of
@@ -62,11 +62,8 @@ def _stem(board: Board) -> str:
 
 def _has_figure(board: Board) -> bool:
     selection = board.selection
-    return (selection.protocol, selection.track, selection.traits) == (
-        "cross-prompt",
-        "standard",
-        (),
-    ) and bool(board.ranks)
+    is_main = (selection.protocol, selection.track) == ("cross-prompt", "standard") and not selection.traits
+    return is_main and bool(board.ranks)
 
 
 def _index(boards: Sequence[Board], has_reproduction: bool) -> str:

@@ -16,9 +16,10 @@ from aesbench.evaluation.anchored import DEFAULT_ANCHORS
 from aesbench.evaluation.comparison import compare_rows
 from aesbench.evaluation.diagnostics import Sample
 from aesbench.evaluation.entries import Entry
+from aesbench.evaluation.lookup import find_all
 from aesbench.evaluation.published import Grid
+from aesbench.evaluation.results import Results
 from aesbench.evaluation.row import Row
-from aesbench.evaluation.rows import Results
 from aesbench.evaluation.summary import by_trait
 from aesbench.files import write_atomically
 from aesbench.reporting import figures
@@ -70,7 +71,7 @@ def report(
             "A report looks at stored predictions, so it is for the standard and strict tracks."
         )
     results = Results(selection)
-    rows = results.find_all(models)
+    rows = find_all(models, results)
     comparison = compare_rows(rows, results, len(rows) > 1, None, DEFAULT_ANCHORS)
     grid, traits = comparison.grid, list(by_trait(comparison.grid))
     if trait not in (None, *traits):

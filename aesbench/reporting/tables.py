@@ -91,13 +91,9 @@ def margin_tables(
 
 def time_text(entry: Entry) -> str:
     def duration(seconds: float) -> str:
-        return (
-            f"{seconds / 60:.1f} min"
-            if seconds >= 90
-            else f"{seconds:.1f} s"
-            if seconds >= 0.1
-            else "under 0.1 s"
-        )
+        if seconds >= 90:
+            return f"{seconds / 60:.1f} min"
+        return f"{seconds:.1f} s" if seconds >= 0.1 else "under 0.1 s"
 
     return "; ".join(f"{duration(seconds)} on {device}" for device, seconds in entry.seconds.items())
 

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import msgspec
 
+from aesbench.data.catalog import load_corpus
 from aesbench.data.corpus import Corpus
 from aesbench.data.delimited import render_csv
 from aesbench.errors import AesbenchError, unknown
 from aesbench.files import digest, write_atomically
 from aesbench.protocol.splits import Target, splits_of
-from aesbench.runs.job import Experiment
+from aesbench.runs.plan import outside_experiment
+from aesbench.runs.selection import Selection
 
 Sheet = tuple[list[str], list[list[object]]]
 _WRITERS: dict[str, Callable[[Sequence[str], list[list[object]]], bytes]] = {
@@ -24,19 +26,22 @@ _WRITERS: dict[str, Callable[[Sequence[str], list[list[object]]], bytes]] = {
 }
 
 
-def write_folds(
-    experiment: Experiment, targets: Sequence[Target], out: Path, format: str, replace: bool
+def export_folds(
+    out: Path | str, selection: Selection = Selection(), *, format: str = "csv", replace: bool = False
 ) -> list[Path]:
+    """Write each target's ``train``, ``dev`` and unscored ``target`` essays, and the ``prompts``.
+
+    These are the splits that models inside the harness get. ``format`` is ``csv`` or ``jsonl``.
+    """
     if format not in _WRITERS:
         raise unknown("format", format, _WRITERS)
-    corpus, protocol = experiment.corpus, experiment.selection.protocol
+    out, corpus, protocol = Path(out), load_corpus(selection.dataset), selection.protocol
+    experiment, targets = outside_experiment(corpus, selection)
     sheets = {out / f"prompts.{format}": partial(_prompts, corpus)}
     for target in targets:
         for fold, split in enumerate(splits_of(corpus, target, protocol, traits=experiment.traits), 1):
-            folder, task = (
-                out / _folder_name(target) / (f"fold-{fold}" * (protocol == "within-prompt")),
-                split.task,
-            )
+            folder = out / _folder_name(target) / (f"fold-{fold}" if protocol == "within-prompt" else "")
+            task = split.task
             sheets[folder / f"train.{format}"] = partial(_essays, corpus, task.train.ids, task.traits)
             sheets[folder / f"dev.{format}"] = partial(_essays, corpus, task.dev.ids, task.traits)
             sheets[folder / f"target.{format}"] = partial(_essays, corpus, split.test.ids, ())

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from aesbench.data.corpus import Corpus
-from aesbench.errors import AesbenchError, first_few
+from aesbench.errors import AesbenchError, first_few, unknown
 from aesbench.evaluation.cells import score_cells
 from aesbench.files import digest
 from aesbench.models.contract import check_alone, checked_predictions, seeded_model
@@ -33,6 +33,11 @@ class Experiment:
     variant: Variant
     corpus: Corpus
     selection: Selection
+
+    def __post_init__(self) -> None:
+        for trait in self.selection.traits:
+            if trait not in self.corpus.traits:
+                raise unknown(f"trait of {self.corpus.name}", trait, self.corpus.traits)
 
     @property
     def strict(self) -> bool:

@@ -32,6 +32,11 @@ def cards_of(device: str) -> list[str]:
     return cards
 
 
+def first_device(device: str, uses_gpu: bool) -> str:
+    """Where one fit is made. Looking for a GPU imports torch, so it waits for a model that can use one."""
+    return next(iter(cards_of(device)), "cpu") if uses_gpu else "cpu"
+
+
 @cache
 def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}

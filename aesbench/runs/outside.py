@@ -1,4 +1,4 @@
-"""Working with systems outside the harness: folds and predictions out, predictions in."""
+"""Scoring the predictions of a system outside the harness, and storing them as runs."""
 
 import logging
 import re
@@ -11,20 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aesbench.data.catalog import load_corpus
-from aesbench.data.corpus import Corpus
 from aesbench.data.predictions import read_predictions
 from aesbench.data.tables import column_key, read_table
-from aesbench.errors import AesbenchError, first_few, unknown
+from aesbench.errors import AesbenchError, first_few
 from aesbench.evaluation.cells import score_cells
-from aesbench.evaluation.rows import find_row
 from aesbench.files import digest
 from aesbench.models.registry import registered
-from aesbench.models.spec import ModelSpec
-from aesbench.models.variant import Variant
 from aesbench.protocol.splits import Target
-from aesbench.runs.folds import Sheet, write_folds
 from aesbench.runs.job import Experiment
-from aesbench.runs.plan import chosen_targets, scored_targets
+from aesbench.runs.plan import outside_experiment, refuse_anchored
 from aesbench.runs.record import Predictions, Record
 from aesbench.runs.selection import DEFAULT_SEEDS, Selection
 from aesbench.runs.store import Store
@@ -33,56 +28,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 log = logging.getLogger(__name__)
-
-
-def export(model: str, selection: Selection = Selection(), *, seed: int | None = None) -> "pd.DataFrame":
-    """One seed's unrounded predictions on the prompts' own scales: ``essay_id``, ``prompt`` and each trait.
-
-    The seed is by default the lowest of those that cover the most targets.
-    """
-    import pandas as pd
-
-    header, rows = exported(model, selection, seed)
-    return pd.DataFrame(rows, columns=header)
-
-
-def exported(model: str, selection: Selection, seed: int | None) -> Sheet:
-    """The header and rows of ``export``, which the command prints without loading pandas."""
-    _refuse_anchored(selection)
-    row = find_row(model, selection)
-    for name in selection.targets:
-        if name not in row.first.targets:
-            raise unknown(f"target of {row.name}", name, row.first.targets)
-    wanted = [name for name in row.first.targets if name in (selection.targets or [name])]
-    runs = [record for name in wanted for record in row.runs.get(name, [])]
-    seeds = sorted(record.seed for record in runs)
-    seed = max(seeds, key=seeds.count, default=DEFAULT_SEEDS[0]) if seed is None else seed
-    records = {record.target: record for record in runs if record.seed == seed}
-    missing = first_few(name for name in wanted if name not in records)
-    if missing and (selection.targets or not records):
-        raise AesbenchError(
-            f"{row.name} has no run with seed {seed} on target {missing}. "
-            f"Its seeds on these targets: {first_few(dict.fromkeys(seeds)) or 'none'}."
-        )
-    synthetic = " (synthetic corpus)" * row.first.synthetic
-    log.info("Predictions of %s@%s with seed %d%s.", row.name, row.source, seed, synthetic)
-    if missing:
-        log.warning("Left out, with no run for that seed: target %s.", missing)
-
-    prompt_of = {}
-    if any("+" in name for name in records):  # Only the corpus knows the prompts within a grouped target.
-        corpus = load_corpus(selection.dataset)
-        prompt_of = dict(zip(corpus.ids, corpus.prompt_ids, strict=True))
-    traits = list(dict.fromkeys(trait for name in records for trait in row.first.targets[name]))
-    rows: list[list[object]] = []
-    for name, record in records.items():
-        predictions = row.predictions(record)
-        columns = [predictions.scores.get(trait, [None] * len(predictions.ids)) for trait in traits]
-        rows += [
-            [id_, prompt_of.get(id_, name), *scores]
-            for id_, *scores in zip(predictions.ids, *columns, strict=True)
-        ]
-    return ["essay_id", "prompt", *traits], rows
 
 
 def evaluate(
@@ -98,10 +43,10 @@ def evaluate(
     The table has the form that ``export`` gives, and must cover every essay of the selected targets. The
     selection's track is taken on trust, and the row says so. Another ``seed`` adds to the row.
     """
-    _refuse_anchored(selection)
+    refuse_anchored(selection)
     _check_name(name)
     table, corpus = read_table(predictions, ["essay_id"]), load_corpus(selection.dataset)
-    experiment, targets = _experiment(corpus, selection)
+    experiment, targets = outside_experiment(corpus, selection)
     traits = [trait for trait in corpus.traits if any(trait in experiment.targets[each] for each in targets)]
     given = [trait for trait in traits if trait in table or selection.traits]
     if not given:
@@ -111,7 +56,7 @@ def evaluate(
         log.warning("Ignoring columns that name no trait of %s: %s.", corpus.name, first_few(unused))
     if given != traits:
         log.warning("Scoring %s only: %s has no other trait.", ", ".join(given), table.name)
-        experiment, targets = _experiment(corpus, changed(selection, traits=tuple(given)))
+        experiment, targets = outside_experiment(corpus, changed(selection, traits=tuple(given)))
 
     found = read_predictions(table, corpus, {target: experiment.targets[target] for target in targets})
     runs = [(_record(name, experiment, target, seed, each), each) for target, each in found.items()]
@@ -119,39 +64,11 @@ def evaluate(
     return [record for record, _ in runs]
 
 
-def export_folds(
-    out: Path | str, selection: Selection = Selection(), *, format: str = "csv", replace: bool = False
-) -> list[Path]:
-    """Write each target's ``train``, ``dev`` and unscored ``target`` essays, and the ``prompts``.
-
-    These are the splits that models inside the harness get. ``format`` is ``csv`` or ``jsonl``.
-    """
-    experiment, targets = _experiment(load_corpus(selection.dataset), selection)
-    return write_folds(experiment, targets, Path(out), format, replace)
-
-
-def _refuse_anchored(selection: Selection) -> None:
-    if selection.track == "anchored":
-        raise AesbenchError(
-            "Anchored results are worked out from standard ones. Use --track standard here, and then "
-            "'aesbench compare --track anchored'."
-        )
-
-
 def _check_name(name: str) -> None:
     if not name.isprintable() or re.search("^ |^$| $|@(local|shipped|paper)$", name):
         raise AesbenchError(f"{name!r} cannot name a row.")
     if (model := re.split(r"[\[@]", name)[0]) in registered("aesbench_models"):
         raise AesbenchError(f"{model} is an installed model. Give outside predictions a name of their own.")
-
-
-def _experiment(corpus: Corpus, selection: Selection) -> tuple[Experiment, list[Target]]:
-    """The cells and the selected targets that a model inside the harness would be scored on."""
-    for trait in selection.traits:
-        if trait not in corpus.traits:
-            raise unknown(f"trait of {corpus.name}", trait, corpus.traits)
-    experiment = Experiment(Variant(ModelSpec("outside-system", factory=""), {}), corpus, selection)
-    return experiment, scored_targets(experiment, chosen_targets(corpus, selection))
 
 
 def _record(name: str, experiment: Experiment, target: Target, seed: int, predictions: Predictions) -> Record:

@@ -8,6 +8,7 @@ from typing import Any
 
 from aesbench.data.corpus import Corpus
 from aesbench.errors import AesbenchError, first_few, unknown
+from aesbench.models.spec import ModelSpec
 from aesbench.models.variant import Variant, format_name, parse_name
 from aesbench.protocol.splits import MIN_TARGET_ESSAYS, Target, targets_of
 from aesbench.runs.job import Experiment, Job
@@ -63,9 +64,6 @@ def plan(
     seeds = list(seeds)
     if not seeds or not all(isinstance(seed, Integral) and 0 <= seed < 2**32 for seed in seeds):
         raise AesbenchError(f"Seeds are one or more whole numbers from 0 to {2**32 - 1}, such as 12,22.")
-    for trait in selection.traits:
-        if trait not in corpus.traits:
-            raise unknown(f"trait of {corpus.name}", trait, corpus.traits)
     targets = chosen_targets(corpus, selection)
     pairs = []
     for variant in variants:
@@ -116,3 +114,18 @@ def scored_targets(experiment: Experiment, targets: list[Target]) -> list[Target
             raise AesbenchError(f"{name} cannot run on {reason}")
         log.info("%s skips %s", name, reason)
     return scored
+
+
+def outside_experiment(corpus: Corpus, selection: Selection) -> tuple[Experiment, list[Target]]:
+    """The cells and the selected targets that a model inside the harness would be scored on."""
+    experiment = Experiment(Variant(ModelSpec("outside-system", factory=""), {}), corpus, selection)
+    return experiment, scored_targets(experiment, chosen_targets(corpus, selection))
+
+
+def refuse_anchored(selection: Selection) -> None:
+    """Refuse the anchored track where runs go in or out, since it has none of its own."""
+    if selection.track == "anchored":
+        raise AesbenchError(
+            "Anchored results are worked out from standard ones. Use --track standard here, and then "
+            "'aesbench compare --track anchored'."
+        )

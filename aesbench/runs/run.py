@@ -9,8 +9,8 @@ from typing import Any
 
 from aesbench.data.catalog import load_corpus
 from aesbench.errors import AesbenchError, first_few
+from aesbench.evaluation.lookup import find_row
 from aesbench.evaluation.row import Row
-from aesbench.evaluation.rows import find_row
 from aesbench.runs.job import Job
 from aesbench.runs.local import cards_for, in_this_process, in_workers
 from aesbench.runs.machine import check_device

@@ -26,7 +26,8 @@ from aesbench.files import write_atomically
 from aesbench.folders import cache_folder, data_folder, results_folder, use_folders
 from aesbench.models import registry
 from aesbench.runs.job import Job
-from aesbench.runs.local import cards_for, prepare
+from aesbench.runs.local import prepare
+from aesbench.runs.machine import first_device
 from aesbench.runs.messages import Done, Ending, Event, Failed, Order
 from aesbench.runs.pool import worker_environment
 from aesbench.runs.store import Store
@@ -121,10 +122,8 @@ def _queued(arrays: set[Path]) -> set[_Task]:
             f"Slurm does not answer: {answer.stderr.strip()}\n"
             "Submitted runs carry on. Run the command again later."
         )
-    lines = map(str.split, answer.stdout.splitlines())
-    return {
-        (named[name], int(index) if index.isdigit() else 0) for name, index in lines
-    }  # One job has no index.
+    lines = map(str.split, answer.stdout.splitlines())  # An array of one job has no index.
+    return {(named[name], int(index) if index.isdigit() else 0) for name, index in lines}
 
 
 def _submit(jobs: Sequence[Job], folder: Path, slurm: Slurm, device: str) -> dict[str, _Task]:
@@ -179,7 +178,7 @@ class _Setting:
                     registry.load_plugin(plugin)
                 registry.freeze()
                 job = JobFinder().job(order)
-                ending: Ending = make(job, [*cards_for([job], self.device), "cpu"][0])
+                ending: Ending = make(job, first_device(self.device, job.experiment.variant.spec.uses_gpu))
             except Exception as error:
                 ending = failure(order.key, error)
         if isinstance(ending, Failed):

@@ -14,17 +14,12 @@ from typing import Self
 
 import msgspec
 
-from aesbench.errors import AesbenchError
-from aesbench.files import write_atomically
+from aesbench.files import check_format, write_atomically
 from aesbench.folders import results_folder
 from aesbench.runs.record import FORMAT, Predictions, Record
 
 log = logging.getLogger(__name__)
 SUFFIX = ".jsonl.gz"
-
-
-class _Header(msgspec.Struct):
-    format: int
 
 
 def _safe(name: str) -> str:
@@ -71,8 +66,7 @@ def _read(path: Path) -> Record | None:
     """A file's record. The whole file is unpacked, so that its checksum shows a cut-off copy."""
     try:
         line = gzip.decompress(path.read_bytes()).partition(b"\n")[0]
-        if msgspec.json.decode(line, type=_Header).format > FORMAT:
-            raise AesbenchError(f"{path} was written by a newer aesbench. Upgrade to read it.")
+        check_format(path, line, FORMAT)
         return msgspec.json.decode(line, type=Record)
     except (gzip.BadGzipFile, EOFError, zlib.error, msgspec.DecodeError) as error:
         log.warning("Ignoring the damaged run %s: %s", path, error)

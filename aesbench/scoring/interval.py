@@ -23,7 +23,6 @@ def interval(
     typical = 2 * (1 - math.sqrt(EXPLAINED)) * calibrated.var() + scale.step**2 / 12
     variance = (np.sum((marks - calibrated[anchors]) ** 2) + 2 * typical) / k
     reach = stdtrit(k, (1 + COVERAGE) / 2) * math.sqrt(variance * (1 + 1 / k))
-    inwards = max(
-        reach - scale.step / 2, 0
-    )  # Rounding these ends gives the valid scores inside the interval.
+    # Rounding these ends gives the valid scores inside the interval.
+    inwards = max(reach - scale.step / 2, 0)
     return scale.round(calibrated - inwards), scale.round(calibrated + inwards)

@@ -18,7 +18,7 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 
 from aesbench.errors import AesbenchError, first_few
-from aesbench.files import write_atomically
+from aesbench.files import check_format, write_atomically
 from aesbench.models.contract import seeded_model
 from aesbench.models.registry import code_of
 from aesbench.models.spec import Model
@@ -28,10 +28,6 @@ from aesbench.scoring.flags import Limits
 log = logging.getLogger(__name__)
 FORMAT = 1
 MANIFEST = "scorer.json"
-
-
-class _Header(msgspec.Struct):
-    format: int
 
 
 class HeldOut(msgspec.Struct, frozen=True):
@@ -82,8 +78,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
                 f"{folder} holds no saved model. Make one with: aesbench train MODEL --out DIR"
             )
         try:
-            if msgspec.json.decode(content := path.read_bytes(), type=_Header).format > FORMAT:
-                raise AesbenchError(f"{folder} was saved by a newer aesbench. Upgrade to load it.")
+            check_format(path, content := path.read_bytes(), FORMAT)
             return msgspec.json.decode(content, type=cls)
         except (msgspec.DecodeError, UnicodeError) as error:
             raise AesbenchError(f"{path} is damaged: {error}.") from None
@@ -144,6 +139,11 @@ class Scorer:
         model = seeded_model(variant, manifest.seed)
         model.load(folder / manifest.state)  # type: ignore[attr-defined]
         return cls(model, manifest)
+
+
+def load_scorer(folder: Path | str) -> Scorer:
+    """Load what ``train`` saved. The model is found by its registered name, and no saved code runs."""
+    return Scorer.load(Path(folder))
 
 
 def unused_id(taken: Collection[str]) -> str:

@@ -11,6 +11,7 @@ import transformers
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
+from aesbench import onednn
 from aesbench.errors import AesbenchError
 from aesbench.text.characters import straighten
 from aesbench.text.sources import local_path
@@ -44,7 +45,7 @@ class PretrainedEncoder(nn.Module):
             raise AesbenchError(f"Could not load the encoder '{source}': {cause}") from None
         if self.tokenizer.vocab_size <= len(self.tokenizer.all_special_ids):  # It would know no word.
             raise AesbenchError(f"The encoder '{source}' has no tokeniser. Save its tokeniser beside it.")
-        if hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+        if onednn.AVAILABLE:
             for layer in self.model.modules():
                 if type(layer) is nn.Linear:
                     layer.__class__ = _OneDnnLinear
@@ -95,11 +96,11 @@ class PretrainedEncoder(nn.Module):
 
 
 class _OneDnnLinear(nn.Linear):
-    """Does CPU inference with oneDNN, which is twice as fast as torch's default, MKL, on AMD processors."""
+    """Does CPU inference with oneDNN."""
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         if input.is_cpu and not torch.is_grad_enabled():
-            return torch.ops.mkldnn._linear_pointwise(input, self.weight, self.bias, "none", [], "")
+            return onednn.linear(input, self.weight, self.bias)
         return super().forward(input)
 
 

@@ -72,10 +72,8 @@ class Calibration:
 
     def __call__(self, prompt: Prompt, traits: Sequence[str], cohort: np.ndarray | None = None) -> np.ndarray:
         """Two rows: each trait's mean, and its spread."""
-        covariates = _covariates(prompt, traits, self.genres, cohort)
-        mean, log_spread = (
-            np.nan_to_num(Standardiser(self.usual, self.factor)(covariates)) @ self.weights + self.intercept
-        ).T
+        design = Standardiser(self.usual, self.factor)(_covariates(prompt, traits, self.genres, cohort))
+        mean, log_spread = (np.nan_to_num(design) @ self.weights + self.intercept).T
         return np.array([mean, np.exp(log_spread)])
 
 
@@ -121,9 +119,8 @@ def _average(
         coefficients.append(fits[0])
         misses.append(targets - np.einsum("nd,ndk->nk", basis, fits[1:][owner]))
 
-    counts = np.bincount(owner)[owner] * (
-        _PROMPT + _ESSAY / sizes
-    )  # Each prompt counts once, tiny ones less.
+    # Each prompt counts once, tiny ones less.
+    counts = np.bincount(owner)[owner] * (_PROMPT + _ESSAY / sizes)
     errors = np.average(np.square(misses), axis=1, weights=1 / counts) + 1e-12
     shares = (errors / errors.min(axis=0)) ** (-prompts / 2)
     shares /= shares.sum(axis=0)

@@ -6,7 +6,7 @@ import pytest
 
 import aesbench
 from aesbench import Selection
-from aesbench.evaluation import rows
+from aesbench.evaluation import results
 from aesbench.evaluation.cells import score_cells
 from aesbench.models.registry import code_of, registered
 from aesbench.models.variant import Variant, parse_name
@@ -21,7 +21,7 @@ DEMO = Selection("demo")
 def shipped(tmp_path, monkeypatch):
     """An empty folder in place of the shipped leaderboards, and another as the working one."""
     folder = tmp_path / "shipped"
-    monkeypatch.setattr(rows, "shipped_folder", lambda: folder)
+    monkeypatch.setattr(results, "shipped_folder", lambda: folder)
     monkeypatch.chdir(tmp_path)
     return Store(folder / "runs")
 

@@ -4,7 +4,7 @@ import pytest
 
 import aesbench
 from aesbench import AesbenchError, Selection
-from aesbench.evaluation.rows import find_row
+from aesbench.evaluation.lookup import find_row
 from aesbench.models.registry import unload_plugin
 
 DEMO = Selection("demo")

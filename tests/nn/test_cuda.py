@@ -8,11 +8,11 @@ import torch
 
 import aesbench
 from aesbench.models.variant import Variant
-from aesbench.nn import ops, own_stream
+from aesbench.nn import NeuralSettings, ops, own_stream
 from aesbench.protocol.splits import splits_of, targets_of
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-NEURAL = ["plaes", "pg-supcl", "plaes-no-pg-la", "pmaes", "cts", "cts-no-att", "paes", "hi-att", "aes-aug"]
+NEURAL = [spec.name for spec in aesbench.list_models() if isinstance(spec.config, NeuralSettings)]
 # A large epsilon keeps RMSprop from blowing rounding errors in tiny gradients up to full-sized steps.
 REPEATABLE = {"dropout": 0, "rms_epsilon": 0.01, "epochs": 3}
 

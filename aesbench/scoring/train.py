@@ -10,16 +10,16 @@ from aesbench.data.catalog import load_corpus
 from aesbench.data.corpus import Prompt
 from aesbench.data.essays import Essays
 from aesbench.data.scale import Scale
-from aesbench.errors import AesbenchError, unknown
+from aesbench.errors import AesbenchError
 from aesbench.evaluation.comparison import compare
-from aesbench.evaluation.rows import find_row
+from aesbench.evaluation.lookup import find_row
 from aesbench.models.contract import check_alone, checked_predictions, one_thread, seeded_model
 from aesbench.models.variant import Variant
 from aesbench.protocol.context import Context
 from aesbench.protocol.splits import whole_corpus_task
 from aesbench.protocol.task import Task
 from aesbench.runs.job import Experiment
-from aesbench.runs.machine import cards_of, check_device, versions
+from aesbench.runs.machine import check_device, first_device, versions
 from aesbench.runs.plan import check_support
 from aesbench.runs.selection import DEFAULT_SEEDS, Selection, names_in
 from aesbench.scoring.flags import Limits
@@ -67,9 +67,6 @@ def train(
         raise AesbenchError(f"{out} already holds a model. Add --replace to overwrite it.")
 
     spec, corpus = variant.spec, load_corpus(dataset)
-    for trait in selection.traits:
-        if trait not in corpus.traits:
-            raise unknown(f"trait of {corpus.name}", trait, corpus.traits)
     experiment = Experiment(variant, corpus, selection)
     task = whole_corpus_task(corpus, traits=experiment.traits, strict=experiment.strict)
     task = _with_new_essays(task, variant, essays, corpus.prompts)
@@ -78,10 +75,9 @@ def train(
         raise AesbenchError(f"{spec.name} cannot be saved: its class needs save(folder) and load(folder).")
 
     log.info("Training %s on %s essays of %s.", variant.name, f"{len(task.source):,}", corpus.name)
-    cards = cards_of(device) if spec.uses_gpu else []
     on_curve = not task.strict and spec.target_access != "none"
     with one_thread():
-        fitted.fit(task, Context(task, seed, cards[0] if cards else "cpu", experiment.code))
+        fitted.fit(task, Context(task, seed, first_device(device, spec.uses_gpu), experiment.code))
         first = task.train.take(slice(40))
         sample = Essays(first.ids, first.prompt_ids, first.texts, first.prompts)
         predicted = checked_predictions(fitted, sample, task.traits)
@@ -108,12 +104,7 @@ def train(
         versions=versions(),
     )
     Scorer(fitted, manifest).save(out)
-    return load_scorer(out)
-
-
-def load_scorer(folder: Path | str) -> Scorer:
-    """Load what ``train`` saved. The model is found by its registered name, and no saved code runs."""
-    return Scorer.load(Path(folder))
+    return Scorer.load(out)
 
 
 def _with_new_essays(
