@@ -1,6 +1,7 @@
 """ICLE: the essays that Persing and Ng scored for prompt adherence, from an owner's copy of the corpus."""
 
 import re
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ _FURTHER_TRAITS = (
     *("overall", "strength_of_argument", "development", "organization", "coherence", "cohesion"),
     *("sentence_structure", "vocabulary", "technical_quality"),
 )
+_FIELD = re.compile(r'\d+,\d+|[^\s,;|"]+')  # A comma separates fields, except inside a number.
 
 
 def read(*paths: Path) -> Corpus:
@@ -67,14 +69,14 @@ def read(*paths: Path) -> Corpus:
 
 
 def _score_table(file: File) -> Table:
-    """Lines of an id and a score. A header line, if there is one, has no digits."""
-    lines = decode(file, file.read()).strip().split("\n")
-    rows = [(n, line.split()) for n, line in enumerate(lines, 1) if n > 1 or re.search(r"\d", line)]
+    """Lines of an id and a score. Ids have digits, so any title or header before the first is passed over."""
+    lines = enumerate(map(_FIELD.findall, decode(file, file.read()).split("\n")), 1)
+    rows = dropwhile(lambda line: not re.search(r"\d", "".join(line[1][:1])), lines)
     return tabulate(str(file), ["essay_id", "score"], rows)
 
 
 def _by_id(table: Table, column: str) -> dict[str, float]:
-    return dict(zip(table.ids(), table.scores(column, SCALE), strict=True))
+    return dict(zip(map(str.upper, table.ids()), table.scores(column, SCALE), strict=True))
 
 
 def _titles(file: File) -> dict[str, str]:
@@ -85,5 +87,8 @@ def _titles(file: File) -> dict[str, str]:
 
 def _folds(file: File) -> dict[str, int]:
     """Lists of ids, each under a line such as ``Fold 1:``."""
-    lists = re.split(r"(?i)fold *\d+:?", decode(file, file.read()))[1:]
-    return {id_: fold for fold, ids in enumerate(lists) for id_ in ids.split()}
+    folds: dict[str, int] = {}
+    for fold, ids in enumerate(re.split(r"FOLD *\d+:?", decode(file, file.read()).upper())[1:]):
+        if twice := [id_ for id_ in _FIELD.findall(ids) if folds.setdefault(id_, fold) != fold]:
+            raise AesbenchError(f"{file} has essay {first_few(twice)} in two folds.")
+    return folds

@@ -157,6 +157,22 @@ def test_icle_with_a_header_line_and_a_missing_essay(tmp_path):
         add_corpus("icle", tmp_path)
 
 
+@pytest.mark.parametrize(
+    "scores",
+    ["aa01,3.5\naa02,4", "AA01;3,5\r\n;\r\nAA02;4,0", '\nScores of 2014\nID\tScore\n"AA01"\t"3.5"\nAA02 4'],
+)
+def test_icle_scores_and_folds_as_people_save_them(scores, tmp_path):
+    icle_export(tmp_path / "export", ["AA01", "AA02"], ["On tests"])
+    (tmp_path / "PromptAdherenceScores.txt").write_text(scores, newline="")
+    (tmp_path / "PromptAdherenceFolds.txt").write_text("fold 1: aa02, AA07\nFOLD 2\nAA01")
+    corpus = add_corpus("icle", tmp_path)
+    assert corpus.ids.tolist() == ["AA01", "AA02"]
+    assert (corpus.scores.tolist(), corpus.folds.tolist()) == ([[3.5], [4]], [1, 0])
+    (tmp_path / "PromptAdherenceFolds.txt").write_text("Fold 1:\nAA01\nAA02\nFold 2:\nAA01")
+    with pytest.raises(AesbenchError, match="essay AA01 in two folds"):
+        add_corpus("icle", tmp_path)
+
+
 def test_real_icle_scores_and_folds(real_data, tmp_path):
     ids = (real_data / "icle" / "PromptAdherenceScores.txt").read_text().split()[::2]
     export = icle_export(tmp_path / "export", ids, [f"Title {n}" for n in range(13)])
