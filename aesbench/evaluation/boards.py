@@ -13,7 +13,7 @@ from aesbench.evaluation.entries import (
     published_entry,
     selected_grid,
 )
-from aesbench.evaluation.notes import entry_notes, method_notes, title
+from aesbench.evaluation.notes import entry_notes, method_notes, seed_notes, title
 from aesbench.evaluation.pairs import Pair, PairedTest, paired_tests
 from aesbench.evaluation.published import Grid, published_table
 from aesbench.evaluation.results import Results
@@ -93,6 +93,7 @@ def build_board(rows: Sequence[Row], results: Results, metrics: list[str], ancho
     papers = [row for row in table.rows if not (selection.quick or (row.pooled and selection.targets))]
     published = [entry for row in papers if (entry := published_entry(row, table, grid, metrics)).has_figures]
     k = anchors if anchored else None
+    notes = method_notes(selection, metrics, k) + entry_notes(entries) if rows else []
     return Board(
         title(selection, k, any(row.first.synthetic for row in rows)),
         selection,
@@ -105,7 +106,7 @@ def build_board(rows: Sequence[Row], results: Results, metrics: list[str], ancho
         published,
         tests(list(combinations(ranked, 2))),
         tests(with_default),
-        method_notes(selection, metrics, k) + entry_notes(entries) if rows else [],
+        notes + seed_notes(ranked if len(ranked) > 1 else []),
         [entry.command for entry in entries if entry.command] + _unmeasured(published, entries, selection),
     )
 

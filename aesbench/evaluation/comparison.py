@@ -16,7 +16,7 @@ from aesbench.evaluation.entries import (
     selected_grid,
 )
 from aesbench.evaluation.lookup import find_all
-from aesbench.evaluation.notes import entry_notes, method_notes, title
+from aesbench.evaluation.notes import entry_notes, method_notes, seed_notes, title
 from aesbench.evaluation.pairs import Pair, PairedTest, paired_tests
 from aesbench.evaluation.published import Grid, PublishedRow, PublishedTable, published_table
 from aesbench.evaluation.results import Results
@@ -123,7 +123,7 @@ def compare_rows(
 
     k = anchors if anchored else None
     notes = method_notes(selection, metrics, k) if measured else []
-    notes += _grid_notes(measured, asked, grid) + entry_notes(entries)
+    notes += _grid_notes(measured, asked, grid) + entry_notes(entries) + seed_notes(entries if tests else [])
     notes += [
         f"To report a sweep, name {row.name}. Picking a variant by these figures would tune on the targets."
         for row in sweep_rows([row for row in measured if not row.chosen])

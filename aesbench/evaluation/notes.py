@@ -50,6 +50,13 @@ def method_notes(selection: Selection, metrics: Sequence[str], anchors: int | No
     return notes
 
 
+def seed_notes(entries: Sequence[Entry]) -> list[str]:
+    """The warning that goes with tests of these rows, since a test does not see the noise between seeds."""
+    few = [entry.label for entry in entries if entry.source != "paper" and min(entry.seeds.values()) < 3]
+    advice = "Unless a model is deterministic, a small gap to it is inconclusive, whatever the test says."
+    return [f"Fewer than three seeds: {first_few(few, 25)}. {advice}"] if few else []
+
+
 def entry_notes(entries: Sequence[Entry]) -> list[str]:
     """What is unusual about these rows."""
     notes = []

@@ -224,3 +224,14 @@ def test_evaluated_predictions_tie_with_the_row_that_they_came_from(put):
     for track in ("standard", "anchored"):
         test = compare(["ridge", "copy@home [v2]"], replace(DEMO, track=track), ttest=True).tests[0]
         assert (test.difference, test.wins, test.losses, test.p) == (0, 0, 0, 1)
+
+
+def test_a_test_names_the_rows_with_fewer_than_three_seeds(put):
+    put("ridge", seeds=(12, 22, 32))
+    put("length", 0.9, seeds=(12, 22))
+    warning = "Fewer than three seeds: length."
+    assert warning in str(compare(["ridge", "length"], DEMO, ttest=True))
+    assert warning in str(aesbench.leaderboard(DEMO))
+    assert warning not in str(compare(["ridge", "length"], DEMO))
+    put("length", 0.9, seeds=(32,))
+    assert "Fewer than three" not in str(compare(["ridge", "length"], DEMO, ttest=True))

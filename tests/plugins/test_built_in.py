@@ -45,15 +45,8 @@ def test_learns_the_demo_corpus(name, named):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_runs_on_two_small_prompts_with_one_trait(name, named, tmp_path):
-    demo = aesbench.load_corpus("demo")
-    rows = np.r_[demo.rows("3")[:21], demo.rows("4")[:21]]
-    lines = [f"{row}\t{demo.prompt_ids[row]}\t{' '.join(demo.texts[row].split())}\t{row % 3}" for row in rows]
-    (tmp_path / "small.tsv").write_text(
-        "\n".join(["essay_id\tprompt\ttext\tstyle", *lines]), encoding="utf-8"
-    )
-    aesbench.add_corpus("small", tmp_path / "small.tsv", range="0:2")
-    records = aesbench.run(named(name), aesbench.Selection("small", quick=True), seeds=[12], jobs=0).records
+def test_runs_on_two_small_prompts_with_one_trait(name, named, small_corpus):
+    records = aesbench.run(named(name), small_corpus, seeds=[12], jobs=0).records
     assert [list(record.cells) for record in records] == [["style"], ["style"]]
 
 

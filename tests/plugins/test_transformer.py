@@ -118,6 +118,13 @@ def test_it_learns_scores_each_essay_alone_and_reloads(encoder, settings, tmp_pa
     assert np.array_equal(loaded.predict(essays), predicted)
 
 
+@pytest.mark.parametrize("fine_tune", [False, True])
+def test_it_runs_on_two_small_prompts_with_one_trait(encoder, fine_tune, small_corpus):
+    settings = {"encoder": encoder, "fine_tune": fine_tune}
+    records = aesbench.run("transformer", small_corpus, seeds=[12], settings=settings, jobs=0).records
+    assert [list(record.cells) for record in records] == [["style"], ["style"]]
+
+
 def test_a_frozen_model_refuses_a_changed_encoder(encoder, tmp_path):
     copy = shutil.copytree(encoder, tmp_path / "encoder")
     fitted(build(str(copy)), demo_split()[0])[0].save(tmp_path)

@@ -33,6 +33,12 @@ def test_a_record_holds_the_qwk_of_its_predictions():
     assert record.config["epochs"] == 10 and record.synthetic and record.versions["numpy"] == np.__version__
 
 
+def test_names_given_as_text_are_not_split_into_letters():
+    assert Selection(targets="12", traits="all") == Selection(targets=[12])
+    (record,) = run(targets="2", traits="overall, content").records
+    assert (record.target, list(record.cells)) == ("2", ["overall", "content"])
+
+
 def test_only_missing_runs_are_made_seed_by_seed(stage):
     assert run(targets=("2",)).new == 1
     outcome = run(targets=("1", "2"), seeds=(12, 22, 22))

@@ -68,6 +68,10 @@ def test_every_kind_of_input_gives_the_same_scores(strict, essays, tmp_path):
         assert aesbench.score(strict, source, "0:1000").csv() == expected
 
 
+def test_one_trait_can_be_named_as_text(strict, essays):
+    assert list(aesbench.score(strict, essays, "1:6", traits="content").scores) == ["content"]
+
+
 def test_a_folder_names_what_it_cannot_read(strict, tmp_path, caplog):
     (tmp_path / "ben.docx").write_bytes(b"PK")
     with pytest.raises(AesbenchError, match=r"no \.txt files"):
