@@ -91,11 +91,7 @@ class CorpusStatistics(Rendered):
             "essays",
             "mean_words",
             "trait",
-            "range",
-            "scored",
-            "mean",
-            "sd",
-            "agreement",
+            *TraitStatistics.__annotations__,
         ]
         rows = [
             [id_, prompt.genre, prompt.grade, prompt.essays, prompt.mean_words, trait, *vars(each).values()]
