@@ -76,7 +76,8 @@ def _score_table(file: File) -> Table:
 
 
 def _by_id(table: Table, column: str) -> dict[str, float]:
-    return dict(zip(map(str.upper, table.ids()), table.scores(column, SCALE), strict=True))
+    upper = Table(table.name, {"essay_id": [id_.upper() for id_ in table.text("essay_id")]}, table.rows)
+    return dict(zip(upper.ids(), table.scores(column, SCALE), strict=True))
 
 
 def _titles(file: File) -> dict[str, str]:

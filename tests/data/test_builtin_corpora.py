@@ -173,6 +173,14 @@ def test_icle_scores_and_folds_as_people_save_them(scores, tmp_path):
         add_corpus("icle", tmp_path)
 
 
+def test_icle_refuses_an_id_repeated_in_another_letter_case(tmp_path):
+    icle_export(tmp_path / "export", ["AA01"], ["On tests"])
+    (tmp_path / "PromptAdherenceScores.txt").write_text("AA01 3.5\naa01 2")
+    (tmp_path / "PromptAdherenceFolds.txt").write_text("Fold 1:\nAA01")
+    with pytest.raises(AesbenchError, match=r"row 2.*repeats an earlier id"):
+        add_corpus("icle", tmp_path)
+
+
 def test_real_icle_scores_and_folds(real_data, tmp_path):
     ids = (real_data / "icle" / "PromptAdherenceScores.txt").read_text().split()[::2]
     export = icle_export(tmp_path / "export", ids, [f"Title {n}" for n in range(13)])
