@@ -34,8 +34,10 @@ def leaderboard(
 ) -> None:
     """Rank all models beside the published figures; publish or verify the pages."""
     if publish or verify:
+        from aesbench.reporting.verifying import FOLDER
+
         if publish:
-            aesbench.publish(selection, folder=folder or "leaderboards", replace=replace)
+            aesbench.publish(selection, folder=folder or FOLDER, replace=replace)
         if verify:
             typer.echo(aesbench.verify(folder))
         return
