@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import aesbench
-from aesbench.data import storage
+from aesbench.corpora import storage
 
 ANALYSE = "-c \"import aesbench.text; aesbench.text.analyse(aesbench.load_corpus('asap++').texts)\""
 FOUR_RUNS = "run plaes-no-pg-la[epochs=10] --targets 3,4 --seeds 12,22 --device cpu"

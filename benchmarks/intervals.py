@@ -13,7 +13,7 @@ import pandas as pd
 
 import aesbench
 from aesbench.evaluation.anchors import calibrate, pick_anchors
-from aesbench.models.contract import seeded_model
+from aesbench.models.fitting import seeded_model
 from aesbench.models.variant import Variant
 from aesbench.protocol.splits import Split, splits_of, targets_of
 from aesbench.scoring.interval import interval

@@ -12,8 +12,8 @@ import steps
 from tabulate import tabulate
 
 import aesbench
-from aesbench.runs.machine import hardware
-from aesbench.runs.pool import RUNS_PER_CARD
+from aesbench.models.devices import hardware
+from aesbench.runs.pool import RUNS_PER_GPU
 
 
 def show(rows):
@@ -34,7 +34,7 @@ def main():
     device = "cpu" if arguments.device == "cpu" else "cuda:0"
     print(hardware(device), end="\n\n")
     if arguments.part != "commands":
-        show(steps.measure(corpus, device, RUNS_PER_CARD))
+        show(steps.measure(corpus, device, RUNS_PER_GPU))
     if arguments.part != "steps":
         show(commands.measure(corpus, arguments.device, steps.baseline_seconds(corpus, device)))
 

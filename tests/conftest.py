@@ -1,5 +1,7 @@
 import os
 import re
+import string
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +9,8 @@ import pytest
 from hypothesis import settings
 
 import aesbench
+import aesbench.text
+from aesbench.models.variant import Variant
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -37,8 +41,8 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def offline_settings(tmp_path_factory):
-    """For a model's name, the settings that replace its download: seeded vectors for the demo's words."""
+def offline_settings(tmp_path_factory, request):
+    """For a model's name, the settings that replace its download: seeded word vectors, or a tiny encoder."""
     words = sorted(
         {word for text in aesbench.load_corpus("demo").texts for word in re.findall("[a-z]+", text.lower())}
     )
@@ -47,4 +51,34 @@ def offline_settings(tmp_path_factory):
     path.write_text(
         "".join(f"{word} {' '.join(map(str, row))}\n" for word, row in zip(words, vectors, strict=True))
     )
-    return lambda name: {"vectors": str(path)} if name in ("hi-att", "aes-aug") else {}
+
+    def settings_of(name):
+        config = Variant.parse(name).spec.config
+        if getattr(config, "encoder", ""):
+            return {"encoder": request.getfixturevalue("encoder")}
+        return {"vectors": str(path)} if hasattr(config, "vectors") else {}
+
+    return settings_of
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """A tiny BERT with seeded weights, which reads 64 tokens at a time and knows the demo corpus's words."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizerFast
+
+    folder = tmp_path_factory.mktemp("encoder")
+    analysis = aesbench.text.analyse(aesbench.load_corpus("demo").texts)
+    common = [analysis.vocabulary[word] for word, _ in Counter(analysis.words.tolist()).most_common(2000)]
+    letters = [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
+    tokens = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "'", *letters, *common])
+    (folder / "vocab.txt").write_text("\n".join(tokens), "utf-8")
+    BertTokenizerFast.from_pretrained(folder).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
+    model = BertModel(BertConfig(vocab_size=len(tokens), max_position_embeddings=64, **sizes))
+    random = np.random.RandomState(0)
+    for _, weight in sorted(model.named_parameters()):
+        if weight.ndim > 1:
+            weight.data = torch.tensor(random.normal(0, 0.02, weight.shape), dtype=torch.float32)
+    model.save_pretrained(folder)
+    return str(folder)

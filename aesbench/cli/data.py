@@ -9,7 +9,7 @@ import typer
 import aesbench
 from aesbench.cli import options
 from aesbench.errors import AesbenchError
-from aesbench.runs.selection import names_in
+from aesbench.protocol.selection import names_in
 
 app = typer.Typer()
 data = typer.Typer(help="Import, download, list and describe corpora.", no_args_is_help=True)
@@ -123,7 +123,7 @@ def offer_download(name: str) -> None:
     """On a terminal, offer to fetch a corpus that is missing. Otherwise do nothing."""
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         return
-    from aesbench.data.catalog import absent_spec
+    from aesbench.corpora.catalog import absent_spec
 
     if (spec := absent_spec(name)) and spec.downloads:
         question = f"The corpus {name} is not imported yet. {spec.terms}\nDownload it now?"

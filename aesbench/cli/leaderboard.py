@@ -8,7 +8,7 @@ import typer
 
 import aesbench
 from aesbench.cli import options
-from aesbench.runs.selection import Selection
+from aesbench.protocol.selection import Selection
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ def leaderboard(
 ) -> None:
     """Rank all models beside the published figures; publish or verify the pages."""
     if publish or verify:
-        from aesbench.reporting.verifying import FOLDER
+        from aesbench.publishing.verify import FOLDER
 
         if publish:
             aesbench.publish(selection, folder=folder or FOLDER, replace=replace)

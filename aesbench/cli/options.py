@@ -10,7 +10,8 @@ import typer
 
 from aesbench.errors import AesbenchError
 from aesbench.folders import use_folders
-from aesbench.runs.selection import Selection
+from aesbench.protocol.selection import Selection
+from aesbench.protocol.tracks import TRACKS
 
 Command = Callable[..., None]
 
@@ -55,7 +56,7 @@ Anchors = Annotated[int, typer.Option("--anchors", min=1, help="Scored essays on
 Device = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or cuda:N.")]
 Format = Annotated[str, typer.Option("--format", help="md, latex, csv or json.")]
 Metrics = Annotated[
-    str, typer.Option("--metric", help="Of qwk,s1,s2,s3,pc, or all. Default: qwk, or all within a prompt.")
+    str, typer.Option("--metric", help="Such as qwk,pc, or all. Default: qwk, and more within a prompt.")
 ]
 Replace = Annotated[bool, typer.Option("--replace", help="Overwrite what is already there.")]
 Settings = Annotated[
@@ -66,7 +67,7 @@ Settings = Annotated[
 
 def _selectors(
     dataset: Annotated[str, typer.Option(help="The corpus; see 'aesbench data list'.")] = "asap++",
-    track: Annotated[str, typer.Option(help="standard, strict or anchored.")] = "standard",
+    track: Annotated[str, typer.Option(help=f"One of {', '.join(TRACKS)}.")] = Selection.track,
     protocol: Annotated[str, typer.Option(help="cross-prompt or within-prompt.")] = "cross-prompt",
     targets: Annotated[str, typer.Option(help="'all', or target prompts such as 1,3.")] = "all",
     traits: Annotated[str, typer.Option(help="Traits to train on, such as overall,content.")] = "all",

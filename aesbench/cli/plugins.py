@@ -21,7 +21,7 @@ def models(
     plugin: options.Plugins = None,
 ) -> None:
     """List the models, or show one with its settings."""
-    from aesbench.models.listing import model_details, model_table
+    from aesbench.reporting.models import model_details, model_table
 
     typer.echo(model_details(name) if name else model_table())
 
@@ -30,12 +30,13 @@ def models(
 def new(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The model's name.")],
     out: Annotated[Path | None, typer.Option("--out", help="The folder to write. Default: ./NAME.")] = None,
+    torch: Annotated[bool, typer.Option("--torch", help="Start from a PyTorch module and loop.")] = False,
     replace: options.Replace = False,
 ) -> None:
     """Write an installable package with a working model and a test."""
     from aesbench.models.scaffold import new_plugin
 
-    folder = new_plugin(name, out, replace=replace)
+    folder = new_plugin(name, out, torch=torch, replace=replace)
     typer.echo(
         f"Wrote {folder}. Edit its model.py, then:\n"
         f"  pip install -e {shlex.quote(os.path.join('.', folder))}\n"  # noqa: PTH118
@@ -51,7 +52,7 @@ def check(
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Test a model against the contract, on the synthetic demo corpus."""
-    from aesbench.models.check import CheckFailed, check_model
+    from aesbench.runs.check import CheckFailed, check_model
 
     try:
         typer.echo(check_model(model))

@@ -8,7 +8,7 @@ import typer
 
 import aesbench
 from aesbench.cli import options
-from aesbench.runs.selection import DEFAULT_SEEDS, Selection
+from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def export(
 ) -> None:
     """Print a model's unrounded predictions as CSV, on the prompts' own scales."""
     from aesbench.data.delimited import render_csv
-    from aesbench.runs.export import exported
+    from aesbench.outside.export import exported
 
     typer.echo(render_csv(*exported(model, selection, seed)).encode(), nl=False)
 

@@ -7,7 +7,7 @@ import typer
 
 import aesbench
 from aesbench.cli import options
-from aesbench.runs.selection import Selection
+from aesbench.protocol.selection import Selection
 
 app = typer.Typer()
 

@@ -9,7 +9,7 @@ import aesbench
 from aesbench.cli import options
 from aesbench.cli.data import offer_download
 from aesbench.errors import AesbenchError
-from aesbench.runs.selection import DEFAULT_SEEDS, Selection, names_in
+from aesbench.protocol.selection import Selection, names_in
 
 app = typer.Typer()
 
@@ -31,9 +31,10 @@ def _values(text: str) -> list[str]:
 def run(
     selection: Selection,
     models: Annotated[list[str], typer.Argument(metavar="MODEL...", help="NAME or NAME[KEY=VALUE,...].")],
-    seeds: Annotated[str, typer.Option("--seeds", help="One run for each.")] = ",".join(
-        map(str, DEFAULT_SEEDS)
-    ),
+    seeds: Annotated[
+        str | None,
+        typer.Option("--seeds", help="Default: 12,22,32,42,52, or 12 for a deterministic model."),
+    ] = None,
     settings: options.Settings = None,
     sweep: Annotated[
         list[str] | None,
@@ -70,7 +71,7 @@ def run(
         outcome = aesbench.run(
             models,
             selection,
-            seeds=_seeds(seeds),
+            seeds=None if seeds is None else _seeds(seeds),
             settings=options.settings_of(settings),
             sweep={key: _values(text) for key, text in options.settings_of(sweep).items()},
             device=device,

@@ -2,14 +2,14 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated, Literal, cast
+from typing import Annotated
 
 import typer
 
 import aesbench
 from aesbench.cli import options
 from aesbench.cli.data import offer_download
-from aesbench.runs.selection import DEFAULT_SEEDS, Selection
+from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ def train(
         model,
         out,
         dataset=selection.dataset,
-        track=cast(Literal["strict", "standard"], track),
+        track=track,
         traits=selection.traits,
         quick=quick,
         seed=seed,

@@ -1,1 +1,1 @@
-"""Essays, prompts, score scales and the corpora that hold them."""
+"""Essays, prompts, score scales, and the tables that they are read from."""

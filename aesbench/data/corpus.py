@@ -12,6 +12,15 @@ from aesbench.files import digest
 
 
 @dataclass(frozen=True)
+class Range:
+    """The numbers that define a scale. Fingerprints hold these, so this class never gains a field."""
+
+    low: float
+    high: float
+    step: float
+
+
+@dataclass(frozen=True)
 class Prompt:
     """A writing task as its rubric describes it. ``scales`` has one entry for each scored trait."""
 
@@ -20,6 +29,11 @@ class Prompt:
     task: str = ""
     grade: int | None = None
     genre: str | None = None
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        """Each trait's scale, reduced to what can change a result."""
+        return {trait: Range(scale.low, scale.high, scale.step) for trait, scale in self.scales.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +72,7 @@ class Corpus:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of what can change any model's result: essays, scores, ranges, labels and folds."""
-        scales = {id_: dict(prompt.scales) for id_, prompt in self.prompts.items()}
+        scales = {id_: prompt.ranges for id_, prompt in self.prompts.items()}
         essays = (self.ids, self.prompt_ids, self.texts, self.scores)
         return digest(self.traits, scales, essays, dict(self.labels), self.folds)
 

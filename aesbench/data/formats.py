@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from aesbench.data import delimited
-from aesbench.data.sources import check_size
+from aesbench.data.archives import check_size
 from aesbench.errors import AesbenchError
 
 if TYPE_CHECKING:

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from aesbench.data.archives import File
 from aesbench.data.formats import HEADER_ROWS, frame_rows, rows_of
 from aesbench.data.scale import Scale
-from aesbench.data.sources import File
 from aesbench.errors import AesbenchError, first_few
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ class Table:
         if len(found := np.flatnonzero(faulty)):
             name = self._names[column_key(column)]
             cell = self.cells[name][found[0]]
-            subject = repr(cell[:40] + "..." * (len(cell) > 40)) if cell else "the cell"
+            subject = repr(cell[:40] + ("..." if len(cell) > 40 else "")) if cell else "the cell"
             others = first_few(f"row {self.rows[i]}{self._quote(name, i)}" for i in found[1:])
             likewise = f" Likewise: {others}." if others else ""
             raise AesbenchError(

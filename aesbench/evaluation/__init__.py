@@ -1,1 +1,1 @@
-"""Metrics, significance tests and comparisons."""
+"""Summaries, significance tests and rankings of rows."""

@@ -14,16 +14,16 @@ import msgspec
 import numpy as np
 
 from aesbench.cache import cached
-from aesbench.data.catalog import load_corpus
+from aesbench.corpora.catalog import load_corpus
 from aesbench.data.corpus import Corpus
 from aesbench.errors import AesbenchError
 from aesbench.evaluation import anchors
-from aesbench.evaluation.results import Results
-from aesbench.evaluation.row import Row
-from aesbench.evaluation.summary import Cells, Key
+from aesbench.evaluation.means import Cells, Key
 from aesbench.files import check_format, digest
-from aesbench.runs.record import Cell, Predictions
-from aesbench.runs.store import Store
+from aesbench.results.catalog import Results
+from aesbench.results.record import Cell, Predictions
+from aesbench.results.row import Row
+from aesbench.results.store import Store
 
 log = logging.getLogger(__name__)
 FORMAT = 1
@@ -95,7 +95,7 @@ class Anchored(msgspec.Struct, dict=True):
 def anchored_results(rows: Sequence[Row], results: Results, k: int) -> Anchored | None:
     """On the anchored track, the rows' results: as published if they are there, or else worked out."""
     selection = results.selection
-    if selection.track != "anchored":
+    if not selection.rules.recalibrates:
         return None
     if k < 1:
         raise AesbenchError("The anchored track needs at least one anchor.")

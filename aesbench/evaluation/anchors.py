@@ -11,8 +11,8 @@ from aesbench.data.scale import Scale
 from aesbench.errors import AesbenchError
 
 EXPLAINED = 0.5  # The share of the marks' variance that a model's ranking explains.
-MEAN_DOUBT = 0.5  # How far its mean on a new prompt is typically off, in standard deviations.
-SPREAD_DOUBT = 0.25  # The same for the logarithm of its spread.
+MEAN_PRIOR_SD = 0.5  # How far its mean on a new prompt is typically off, in standard deviations.
+SPREAD_PRIOR_SD = 0.25  # The same for the logarithm of its spread.
 
 
 def pick_anchors(predictions: np.ndarray, k: int, rng: np.random.Generator | None = None) -> np.ndarray:
@@ -25,11 +25,11 @@ def pick_anchors(predictions: np.ndarray, k: int, rng: np.random.Generator | Non
     if not 1 <= k <= n:
         raise AesbenchError(f"Cannot pick {k} of {n} essays.")
     columns = np.asarray(predictions, float).reshape(n, -1).T
-    standing = np.sum([_standardised(column) for column in columns], axis=0)
+    z = np.sum([_standardised(column) for column in columns], axis=0)
     edges = np.arange(k + 1) * n // k
     if rng is None:
-        return np.argsort(standing, kind="stable")[(edges[:-1] + edges[1:]) // 2]
-    return np.lexsort((rng.random(n), standing))[rng.integers(edges[:-1], edges[1:])]
+        return np.argsort(z, kind="stable")[(edges[:-1] + edges[1:]) // 2]
+    return np.lexsort((rng.random(n), z))[rng.integers(edges[:-1], edges[1:])]
 
 
 def calibrate(predictions: np.ndarray, anchors: np.ndarray, marks: np.ndarray, scale: Scale) -> np.ndarray:
@@ -43,28 +43,28 @@ def calibrate(predictions: np.ndarray, anchors: np.ndarray, marks: np.ndarray, s
     anchors, marks, k = np.asarray(anchors, int)[marked], marks[marked], int(marked.sum())
     if k == 0:
         return np.clip(predictions, scale.low, scale.high)
-    standing = _standardised(predictions)
-    if not standing.any():
+    z = _standardised(predictions)
+    if not z.any():
         return np.full(len(predictions), marks.mean())
 
     spread = float(predictions.std())
     if k > 1:
         # The anchors may be more or less spread out than their cohort. Rounding hides step² / 12 of variance.
-        reach = EXPLAINED * standing[anchors].var(ddof=1) + 1 - EXPLAINED
-        seen = math.sqrt(marks.var(ddof=1) / reach + scale.step**2 / 12)
+        variance_ratio = EXPLAINED * z[anchors].var(ddof=1) + 1 - EXPLAINED
+        estimate = math.sqrt(marks.var(ddof=1) / variance_ratio + scale.step**2 / 12)
         error = math.sqrt((1 - EXPLAINED**2) / (2 * (k - 1)))
-        spread = math.exp(_blend(math.log(seen), error, math.log(spread), SPREAD_DOUBT))
-    seen = marks.mean() - math.sqrt(EXPLAINED) * spread * standing[anchors].mean()
+        spread = math.exp(_blend(math.log(estimate), error, math.log(spread), SPREAD_PRIOR_SD))
+    estimate = marks.mean() - math.sqrt(EXPLAINED) * spread * z[anchors].mean()
     error = spread * math.sqrt((1 - EXPLAINED) / k)
-    mean = _blend(seen, error, predictions.mean(), MEAN_DOUBT * spread)
-    return np.clip(mean + spread * standing, scale.low, scale.high)
+    mean = _blend(estimate, error, predictions.mean(), MEAN_PRIOR_SD * spread)
+    return np.clip(mean + spread * z, scale.low, scale.high)
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
     return (values - values.mean()) / values.std() if np.ptp(values) > 0 else np.zeros(len(values))
 
 
-def _blend(seen: float, error: float, believed: float, doubt: float) -> float:
-    """Weigh an estimate against a belief with Cauchy tails, which gives way if the two are far apart."""
-    variance = (doubt**2 + (seen - believed) ** 2) / 2
-    return seen + (believed - seen) * error**2 / (error**2 + variance)
+def _blend(estimate: float, error: float, prior: float, prior_sd: float) -> float:
+    """Shrink an estimate towards a prior with Cauchy tails, which counts less the further off it is."""
+    variance = (prior_sd**2 + (estimate - prior) ** 2) / 2
+    return estimate + (prior - estimate) * error**2 / (error**2 + variance)

@@ -5,24 +5,23 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from aesbench.evaluation.anchored import anchored_results
-from aesbench.evaluation.entries import (
-    Entry,
-    cells_of,
+from aesbench.evaluation.means import better_sign
+from aesbench.evaluation.notes import method_notes, row_notes, seed_notes, title
+from aesbench.evaluation.pairs import Pair, PairedTest, paired_tests
+from aesbench.evaluation.row_summary import (
+    RowSummary,
     check_one_corpus,
-    measured_entry,
-    published_entry,
+    measured_summary,
+    published_summary,
     selected_grid,
 )
-from aesbench.evaluation.notes import entry_notes, method_notes, seed_notes, title
-from aesbench.evaluation.pairs import Pair, PairedTest, paired_tests
-from aesbench.evaluation.published import Grid, published_table
-from aesbench.evaluation.results import Results
-from aesbench.evaluation.row import Row, run_command
-from aesbench.evaluation.summary import better_sign
-from aesbench.evaluation.sweeps import sweep_rows
 from aesbench.models.registry import registered
 from aesbench.models.variant import format_name
-from aesbench.runs.selection import Selection
+from aesbench.protocol.selection import Selection
+from aesbench.results.catalog import Results
+from aesbench.results.published import Grid, published_table
+from aesbench.results.row import Row, run_command
+from aesbench.results.sweeps import sweep_rows
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,10 @@ class Board:
     anchors: int | None
     metrics: list[str]
     grid: Grid
-    rows: list[Entry]
+    rows: list[RowSummary]
     ranks: dict[str, int]
-    variants: list[Entry]
-    published: list[Entry]
+    variants: list[RowSummary]
+    published: list[RowSummary]
     tests: list[PairedTest]
     variant_tests: list[PairedTest]
     notes: list[str]
@@ -62,12 +61,14 @@ def build_board(rows: Sequence[Row], results: Results, metrics: list[str], ancho
     rows = [row for row in (*rows, *sweep_rows(rows)) if set(row.runs) & set(grid)]
     anchored = anchored_results(rows, results, anchors)
     row_of = {row.name: row for row in rows}
-    entries = [
-        measured_entry(row, anchored.cells(row) if anchored else cells_of(row), grid, metrics, selection)
+    summaries = [
+        measured_summary(
+            row, anchored.cells(row) if anchored else results.cells(row, metrics), grid, metrics, selection
+        )
         for row in rows
     ]
 
-    def tests(pairs: Sequence[tuple[Entry, Entry]]) -> list[PairedTest]:
+    def tests(pairs: Sequence[tuple[RowSummary, RowSummary]]) -> list[PairedTest]:
         full: list[Pair] = [
             (a, b, anchored.differences(row_of[a.name], row_of[b.name]) if anchored else None)
             for a, b in pairs
@@ -75,52 +76,58 @@ def build_board(rows: Sequence[Row], results: Results, metrics: list[str], ancho
         return [test for metric in metrics for test in paired_tests(full, grid, metric, "prompt")]
 
     variants = [
-        entry
-        for entry in entries
-        if entry.settings or (entry.chosen and not entry.scores[metrics[0]].average)
+        summary
+        for summary in summaries
+        if summary.settings or (summary.chosen and not summary.scores[metrics[0]].average)
     ]
-    main = [entry for entry in entries if entry not in variants]
+    main = [summary for summary in summaries if summary not in variants]
     ranked = sorted(
-        (entry for entry in main if entry.headline(metrics[0]) is not None and not entry.shortened),
-        key=lambda entry: -better_sign(metrics[0]) * (entry.headline(metrics[0]) or 0),
+        (summary for summary in main if summary.headline(metrics[0]) is not None and not summary.shortened),
+        key=lambda summary: -better_sign(metrics[0]) * (summary.headline(metrics[0]) or 0),
     )
-    defaults = {entry.name: entry for entry in entries if not entry.shortened}
+    defaults = {summary.name: summary for summary in summaries if not summary.shortened}
     with_default = [
-        (entry, defaults[name])
-        for entry in variants
-        if (name := _default_of(entry)) in defaults and not entry.shortened
+        (summary, defaults[name])
+        for summary in variants
+        if (name := _default_of(summary)) in defaults and not summary.shortened
     ]
     papers = [row for row in table.rows if not (selection.quick or (row.pooled and selection.targets))]
-    published = [entry for row in papers if (entry := published_entry(row, table, grid, metrics)).has_figures]
+    published = [
+        summary for row in papers if (summary := published_summary(row, table, grid, metrics)).has_figures
+    ]
     k = anchors if anchored else None
-    notes = method_notes(selection, metrics, k) + entry_notes(entries) if rows else []
+    notes = method_notes(selection, metrics, k) + row_notes(summaries) if rows else []
     return Board(
         title(selection, k, any(row.first.synthetic for row in rows)),
         selection,
         k,
         metrics,
         grid,
-        ranked + [entry for entry in main if entry not in ranked],
-        {entry.name: place for place, entry in enumerate(ranked, 1)},
+        ranked + [summary for summary in main if summary not in ranked],
+        {summary.name: place for place, summary in enumerate(ranked, 1)},
         variants,
         published,
         tests(list(combinations(ranked, 2))),
         tests(with_default),
         notes + seed_notes(ranked if len(ranked) > 1 else []),
-        [entry.command for entry in entries if entry.command] + _unmeasured(published, entries, selection),
+        [summary.command for summary in summaries if summary.command]
+        + _unmeasured(published, summaries, selection),
     )
 
 
-def _default_of(variant: Entry) -> str:
+def _default_of(variant: RowSummary) -> str:
     """The row that a variant is tested against: the default, tuned for the same metric if it changes more."""
-    keep = "metric" in variant.settings and len(variant.settings) > 1
-    return format_name(variant.model, {"metric": variant.settings["metric"]} if keep else {})
+    key = variant.metric_setting
+    keep = key in variant.settings and len(variant.settings) > 1
+    return format_name(variant.model, {key: variant.settings[key]} if keep else {})
 
 
-def _unmeasured(published: Sequence[Entry], measured: Sequence[Entry], selection: Selection) -> list[str]:
-    built_in = {name for name, entry in registered("aesbench_models").items() if entry.built_in}
+def _unmeasured(
+    published: Sequence[RowSummary], measured: Sequence[RowSummary], selection: Selection
+) -> list[str]:
+    built_in = {name for name, each in registered("aesbench_models").items() if each.built_in}
     return [
-        run_command(entry.name, selection)
-        for entry in published
-        if entry.name.partition("[")[0] in built_in and entry.name not in [each.name for each in measured]
+        run_command(summary.name, selection)
+        for summary in published
+        if summary.name.partition("[")[0] in built_in and summary.name not in [each.name for each in measured]
     ]

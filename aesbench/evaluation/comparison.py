@@ -5,75 +5,41 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from aesbench.errors import AesbenchError, first_few
-from aesbench.evaluation.anchored import DEFAULT_ANCHORS, anchored_results
-from aesbench.evaluation.entries import (
-    Entry,
-    cells_of,
+from aesbench.evaluation.anchored import anchored_results
+from aesbench.evaluation.means import by_trait, is_pooled
+from aesbench.evaluation.notes import method_notes, row_notes, seed_notes, title
+from aesbench.evaluation.pairs import Pair, PairedTest, paired_tests
+from aesbench.evaluation.row_summary import (
+    RowSummary,
     check_one_corpus,
     chosen_metrics,
-    measured_entry,
-    published_entry,
+    measured_summary,
+    published_summary,
     selected_grid,
 )
-from aesbench.evaluation.lookup import find_all
-from aesbench.evaluation.notes import entry_notes, method_notes, seed_notes, title
-from aesbench.evaluation.pairs import Pair, PairedTest, paired_tests
-from aesbench.evaluation.published import Grid, PublishedRow, PublishedTable, published_table
-from aesbench.evaluation.results import Results
-from aesbench.evaluation.row import Row
-from aesbench.evaluation.summary import by_trait, is_pooled
-from aesbench.evaluation.sweeps import sweep_rows
-from aesbench.reporting.comparison import comparison_blocks, comparison_csv
-from aesbench.reporting.document import Block, Rendered
-from aesbench.runs.selection import Selection
+from aesbench.protocol.selection import Selection
+from aesbench.results.catalog import Results
+from aesbench.results.published import Grid, PublishedRow, PublishedTable, published_table
+from aesbench.results.row import Row
+from aesbench.results.sweeps import sweep_rows
 
 
 @dataclass(frozen=True)
-class Comparison(Rendered):
-    """The result of ``compare``. Print it, or ``render`` it as ``md``, ``latex``, ``csv`` or ``json``.
+class ComparedRows:
+    """Rows side by side, with their tests.
 
     Attributes:
         grid: The traits of each target on which the rows are compared.
-        rows: One entry for each name, in the order given.
+        rows: One summary for each name, in the order given.
     """
 
     title: str
     selection: Selection
     metrics: list[str]
     grid: Grid
-    rows: list[Entry]
+    rows: list[RowSummary]
     tests: list[PairedTest]
     notes: list[str]
-
-    def blocks(self) -> list[Block]:
-        return comparison_blocks(self)
-
-    def csv(self) -> str:
-        return comparison_csv(self)
-
-
-def compare(
-    models: str | Sequence[str],
-    selection: Selection = Selection(),
-    *,
-    ttest: bool = False,
-    metrics: str | Sequence[str] | None = None,
-    anchors: int = DEFAULT_ANCHORS,
-) -> Comparison:
-    """Set rows side by side, by prompt and by trait.
-
-    Args:
-        models: Names such as ``plaes``, ``supcl[batch_size=64]``, ``supcl[batch_size=*]`` or ``pmaes@paper``.
-        ttest: Also test every pair of rows.
-        metrics: Of ``qwk``, ``s1``, ``s2``, ``s3`` and ``pc``, or ``all``. By default all within a prompt,
-            and QWK across prompts.
-        anchors: The number of scored essays on the anchored track.
-    """
-    results = Results(selection)
-    rows = find_all(models, results)
-    if ttest and len(rows) < 2:
-        raise AesbenchError("A t-test needs at least two rows.")
-    return compare_rows(rows, results, ttest, metrics, anchors)
 
 
 def compare_rows(
@@ -82,7 +48,7 @@ def compare_rows(
     ttest: bool,
     metric_names: str | Sequence[str] | None,
     anchors: int,
-) -> Comparison:
+) -> ComparedRows:
     selection, table = results.selection, published_table(results.selection)
     metrics = chosen_metrics(metric_names, selection)
     measured = [row for row in rows if isinstance(row, Row)]
@@ -90,22 +56,26 @@ def compare_rows(
     asked, grid = _grids(rows, table, selection)
     anchored = anchored_results(measured, results, anchors)
 
-    entries = []
+    summaries = []
     for row in rows:
         if isinstance(row, Row):
-            entry = measured_entry(
-                row, anchored.cells(row) if anchored else cells_of(row), grid, metrics, selection
+            summary = measured_summary(
+                row,
+                anchored.cells(row) if anchored else results.cells(row, metrics),
+                grid,
+                metrics,
+                selection,
             )
         else:
-            entry = published_entry(row, table, grid, metrics)
-            if not entry.has_figures:
-                raise AesbenchError(f"{entry.label} has no published figure for these metrics and cells.")
+            summary = published_summary(row, table, grid, metrics)
+            if not summary.has_figures:
+                raise AesbenchError(f"{summary.label} has no published figure for these metrics and cells.")
         if grid != asked:
             scores = {
-                name: replace(each, average=None, trait_average=None) for name, each in entry.scores.items()
+                name: replace(each, average=None, trait_average=None) for name, each in summary.scores.items()
             }
-            entry = replace(entry, scores=scores)
-        entries.append(entry)
+            summary = replace(summary, scores=scores)
+        summaries.append(summary)
 
     pairs: list[Pair] = [
         (
@@ -113,7 +83,7 @@ def compare_rows(
             second,
             anchored.differences(a, b) if anchored and isinstance(a, Row) and isinstance(b, Row) else None,
         )
-        for (a, first), (b, second) in combinations(zip(rows, entries, strict=True), 2)
+        for (a, first), (b, second) in combinations(zip(rows, summaries, strict=True), 2)
     ]
     tests = []
     for metric in metrics if ttest else ():
@@ -123,7 +93,9 @@ def compare_rows(
 
     k = anchors if anchored else None
     notes = method_notes(selection, metrics, k) if measured else []
-    notes += _grid_notes(measured, asked, grid) + entry_notes(entries) + seed_notes(entries if tests else [])
+    notes += (
+        _grid_notes(measured, asked, grid) + row_notes(summaries) + seed_notes(summaries if tests else [])
+    )
     notes += [
         f"To report a sweep, name {row.name}. Picking a variant by these figures would tune on the targets."
         for row in sweep_rows([row for row in measured if not row.chosen])
@@ -134,7 +106,7 @@ def compare_rows(
         if ttest and not grid:
             notes.append("There is no t-test, since the paper gives no figures by prompt.")
     synthetic = any(row.first.synthetic for row in measured)
-    return Comparison(title(selection, k, synthetic), selection, metrics, grid, entries, tests, notes)
+    return ComparedRows(title(selection, k, synthetic), selection, metrics, grid, summaries, tests, notes)
 
 
 def _grids(

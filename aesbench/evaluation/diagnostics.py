@@ -7,9 +7,9 @@ import numpy as np
 
 from aesbench.data.corpus import Corpus
 from aesbench.data.scale import Scale
-from aesbench.evaluation.metrics import pearson, qwk
-from aesbench.evaluation.published import Grid
-from aesbench.evaluation.row import Row
+from aesbench.metrics import pearson, qwk
+from aesbench.results.published import Grid
+from aesbench.results.row import Row
 
 LOSSES = ("Wrong mean", "Wrong spread", "Wrong ranking")
 MIN_GROUP = 10

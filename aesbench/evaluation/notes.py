@@ -1,27 +1,26 @@
 """What a table must say about its figures."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from aesbench.errors import first_few
 from aesbench.evaluation.anchored import DRAWS
-from aesbench.evaluation.entries import Entry
-from aesbench.evaluation.summary import is_pooled
-from aesbench.runs.selection import Selection
-
-METRIC_MEANINGS = {
-    "qwk": "QWK is quadratic weighted kappa",
-    "s1": "S1 is the share of wrong scores",
-    "s2": "S2 is the mean absolute error",
-    "s3": "S3 is the mean squared error",
-    "pc": "PC is Pearson's r",
-}
+from aesbench.evaluation.means import is_pooled
+from aesbench.evaluation.row_summary import RowSummary
+from aesbench.metrics import METRICS
+from aesbench.protocol.selection import Selection
 
 
 def title(selection: Selection, anchors: int | None, synthetic: bool) -> str:
-    parts = [selection.dataset + " (synthetic)" * synthetic, selection.protocol, f"{selection.track} track"]
-    parts += [f"{anchors} anchors"] * bool(anchors)
-    parts += [f"trained on {' and '.join(selection.traits)}"] * bool(selection.traits)
-    return ", ".join(parts + ["quick runs"] * selection.quick)
+    parts = [
+        f"{selection.dataset} (synthetic)" if synthetic else selection.dataset,
+        selection.protocol,
+        f"{selection.track} track",
+        f"{anchors} anchors" if anchors else "",
+        f"trained on {' and '.join(selection.traits)}" if selection.traits else "",
+        "quick runs" if selection.quick else "",
+    ]
+    return ", ".join(filter(None, parts))
 
 
 def method_notes(selection: Selection, metrics: Sequence[str], anchors: int | None) -> list[str]:
@@ -32,12 +31,14 @@ def method_notes(selection: Selection, metrics: Sequence[str], anchors: int | No
         "deviation over seeds."
     ]
     if list(metrics) != ["qwk"]:
-        lower = " For S1, S2 and S3, lower is better." if set(metrics) - {"qwk", "pc"} else ""
-        notes.append("; ".join(METRIC_MEANINGS[metric] for metric in metrics) + f".{lower}")
-        if any(is_pooled(metric, selection.protocol) for metric in metrics):
+        meanings = "; ".join(f"{name.upper()} is {METRICS[name].meaning}" for name in metrics)
+        errors = ", ".join(name.upper() for name in metrics if not METRICS[name].higher_is_better)
+        notes.append(f"{meanings}. For {errors}, lower is better." if errors else f"{meanings}.")
+        if pooled := ", ".join(name.upper() for name in metrics if is_pooled(name, selection.protocol)):
             notes.append(
-                "S1, S2, S3 and PC pool all prompts' essays, as Persing and Ng do, so PC also rewards "
-                "telling prompts apart. QWK is the mean over prompts. Tests pair the prompts' own figures."
+                f"Pooled over all prompts' essays, as by Persing and Ng: {pooled}. A pooled correlation also "
+                "rewards telling prompts apart. QWK is the mean over prompts. Tests pair the prompts' own "
+                "figures."
             )
         else:
             notes.append("Each prompt is scored on its own scale, and prompts are averaged, not pooled.")
@@ -50,48 +51,50 @@ def method_notes(selection: Selection, metrics: Sequence[str], anchors: int | No
     return notes
 
 
-def seed_notes(entries: Sequence[Entry]) -> list[str]:
+def seed_notes(summaries: Sequence[RowSummary]) -> list[str]:
     """The warning that goes with tests of these rows, since a test does not see the noise between seeds."""
-    few = [entry.label for entry in entries if entry.source != "paper" and min(entry.seeds.values()) < 3]
-    advice = "Unless a model is deterministic, a small gap to it is inconclusive, whatever the test says."
+    seeded = [each for each in summaries if each.source != "paper" and not each.deterministic]
+    few = [each.label for each in seeded if min(each.seeds.values()) < 3]
+    advice = "A small gap to such a row is inconclusive, whatever the test says."
     return [f"Fewer than three seeds: {first_few(few, 25)}. {advice}"] if few else []
 
 
-def entry_notes(entries: Sequence[Entry]) -> list[str]:
+def row_notes(summaries: Sequence[RowSummary]) -> list[str]:
     """What is unusual about these rows."""
     notes = []
-    if shortened := [entry.label for entry in entries if entry.shortened]:
+    if shortened := [summary.label for summary in summaries if summary.shortened]:
         notes.append(
             f"Quick or shortened runs, which are never ranked or published: {first_few(shortened, 25)}."
         )
-    if declared := [entry.label for entry in entries if entry.self_declared]:
+    if declared := [summary.label for summary in summaries if summary.self_declared]:
         notes.append(
             f"Predicted by outside systems, so the track is self-declared: {first_few(declared, 25)}."
         )
-    if unchecked := [entry.label for entry in entries if entry.unchecked]:
+    if unchecked := [summary.label for summary in summaries if summary.unchecked]:
         notes.append(
             "Not checked for edits since they were run, as their plugin is not loaded: "
             f"{first_few(unchecked, 25)}."
         )
-    for entry in entries:
-        if entry.chosen:
-            choices = "; ".join(
-                f"{name} for {', '.join(target for target in entry.chosen if entry.chosen[target] == name)}"
-                for name in dict.fromkeys(entry.chosen.values())
-            )
+    for summary in summaries:
+        if summary.chosen:
+            targets_of = defaultdict(list)
+            for target, name in summary.chosen.items():
+                targets_of[name].append(target)
+            choices = "; ".join(f"{name} for {', '.join(targets)}" for name, targets in targets_of.items())
             notes.append(
-                f"{entry.label} is the row to report for its sweep, since it chooses on dev scores and never "
-                f"on the target's. It chose {choices}."
+                f"{summary.label} is the row to report for its sweep, since it chooses on dev scores and "
+                f"never on the target's. It chose {choices}."
             )
-        if entry.collapsed:
+        if summary.collapsed:
             notes.append(
-                f"{entry.label} collapsed on target {first_few(entry.collapsed, 12)}: for some trait it "
+                f"{summary.label} collapsed on target {first_few(summary.collapsed, 12)}: for some trait it "
                 "gave every essay one score, which counts as QWK 0."
             )
     undefined = {
-        f"{metric.upper()} of {trait} on target {target}" + f" for {entry.label}" * (metric == "pc"): None
-        for entry in entries
-        for metric, scores in entry.scores.items()
+        f"{metric.upper()} of {trait} on target {target}"
+        + ("" if metric == "qwk" else f" for {summary.label}"): None
+        for summary in summaries
+        for metric, scores in summary.scores.items()
         for target, figures in scores.cells.items()
         for trait, figure in figures.items()
         if figure.value is None

@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass, replace
 from statistics import fmean
 from typing import Literal
 
-from aesbench.evaluation.entries import Entry
-from aesbench.evaluation.published import Grid
+from aesbench.evaluation.means import Key, Mean, better_sign, by_target, by_trait
+from aesbench.evaluation.row_summary import RowSummary
 from aesbench.evaluation.significance import ALPHA, holm, paired_t_test
-from aesbench.evaluation.summary import Figure, Key, better_sign, by_target, by_trait
+from aesbench.results.published import Grid
 
 Pairing = Literal["prompt", "trait"]
-Pair = tuple[Entry, Entry, Mapping[Key, float] | None]  # With the cells' differences, if they are special.
+# Two rows, and the differences of their cells if those are not simply one figure minus the other.
+Pair = tuple[RowSummary, RowSummary, Mapping[Key, float] | None]
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def paired_tests(pairs: Iterable[Pair], grid: Grid, metric: str, paired_by: Pair
     return tests
 
 
-def _minus(ours: Mapping[str, Figure], theirs: Mapping[str, Figure]) -> dict[str, float]:
+def _minus(ours: Mapping[str, Mean], theirs: Mapping[str, Mean]) -> dict[str, float]:
     """The differences where both are defined, rounded so that a tie stays one in floating point."""
     return {
         name: round(figure.value - other, 12)
@@ -79,7 +80,7 @@ def _minus(ours: Mapping[str, Figure], theirs: Mapping[str, Figure]) -> dict[str
     }
 
 
-def _cell_differences(first: Entry, second: Entry, metric: str) -> dict[Key, float]:
+def _cell_differences(first: RowSummary, second: RowSummary, metric: str) -> dict[Key, float]:
     theirs = second.scores[metric].cells
     return {
         (target, trait): difference

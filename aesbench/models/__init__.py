@@ -1,1 +1,1 @@
-"""Model specs and the plugins that register them."""
+"""Model specs, the plugins that register them, and the one function that fits a model."""

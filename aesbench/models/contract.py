@@ -1,56 +1,13 @@
-"""Calling a model so that it can be repeated, and holding its predictions to the contract."""
-
-import random
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib import import_module
+"""Holding a model's predictions to the contract."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from aesbench.data.essays import Essays
 from aesbench.errors import AesbenchError, first_few
-from aesbench.models.registry import source_of
 from aesbench.models.spec import Model
-from aesbench.models.variant import Variant
 
 TOLERANCE = 1e-4
 """Normalised scores that differ by less are the same: sums round differently in batches of other shapes."""
-
-
-def import_model(variant: Variant) -> None:
-    """Import a model's code, and torch if it will import that later, so that seeds and limits reach them."""
-    variant.factory()
-    source = source_of(variant.spec.name)
-    if variant.spec.uses_gpu or (source and source.imports("torch")):
-        import_module("torch")
-
-
-def seeded_model(variant: Variant, seed: int, quick: bool = False) -> Model:
-    """A new model. Unless it promises to use none, the global random generators are seeded first."""
-    if not variant.spec.thread_safe:
-        import_model(variant)
-        random.seed(seed)
-        np.random.seed(seed)
-        if torch := sys.modules.get("torch"):
-            torch.manual_seed(seed)
-    return variant.build(quick)
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Hold the libraries imported so far to one thread, since the order of a sum depends on the number."""
-    torch = sys.modules.get("torch")
-    before = torch.get_num_threads() if torch else 1
-    try:
-        with threadpool_limits(1):
-            if torch:
-                torch.set_num_threads(1)
-            yield
-    finally:
-        if torch:
-            torch.set_num_threads(before)
 
 
 def checked_predictions(model: Model, essays: Essays, traits: tuple[str, ...]) -> np.ndarray:

@@ -16,7 +16,7 @@ import pluggy
 from aesbench.errors import AesbenchError, unknown
 from aesbench.files import digest
 from aesbench.models import hooks
-from aesbench.models.sources import Source, locate
+from aesbench.models.plugin_code import PluginCode, locate
 from aesbench.models.spec import ModelSpec
 
 log = logging.getLogger(__name__)
@@ -29,11 +29,11 @@ class Registered:
 
     spec: Any
     plugin: str
-    source: Source | None
+    code: PluginCode | None
 
     @property
     def built_in(self) -> bool:
-        return self.source is None
+        return self.code is None
 
 
 @dataclass
@@ -42,8 +42,8 @@ class _Plugin:
 
     name: str
     entry: EntryPoint
-    read: Callable[[], Source] | None = None
-    source: Source | None = None
+    read: Callable[[], PluginCode] | None = None
+    code: PluginCode | None = None
     specs: dict[str, list[Any]] = field(default_factory=dict)
     problem: str = ""
     loading: bool = False
@@ -53,17 +53,17 @@ class _Plugin:
         if self.read is None:
             return
         try:
-            source = self.read()
+            code = self.read()
         except (OSError, ImportError) as error:
-            source = Source({})
+            code = PluginCode({})
             self.problem = str(error)
-        if source != self.source:
-            if self.source:
-                self.source.withdraw()
-            self.source, self.specs = source, {}
-            if source.modules:
+        if code != self.code:
+            if self.code:
+                self.code.withdraw()
+            self.code, self.specs = code, {}
+            if code.modules:
                 self.problem = ""
-            source.serve()
+            code.serve()
 
     def specs_of(self, hook: str) -> list[Any]:
         if hook not in self.specs:
@@ -95,7 +95,7 @@ class _Plugin:
         return specs
 
     def _describe(self, error: BaseException) -> str:
-        files = {str(path) for path, _ in self.source.modules.values()} if self.source else set()
+        files = {str(path) for path, _ in self.code.modules.values()} if self.code else set()
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
         place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
         return describe(error) + place
@@ -118,15 +118,15 @@ def _installed() -> list[_Plugin]:
     plugins = []
     for entry in entry_points(group="aesbench"):
         built_in = entry.dist and entry.dist.name == "aesbench"
-        plugins.append(_Plugin(entry.value, entry, None if built_in else partial(_installed_source, entry)))
+        plugins.append(_Plugin(entry.value, entry, None if built_in else partial(_installed_code, entry)))
     return sorted(plugins, key=lambda plugin: (plugin.read is not None, plugin.read and plugin.name))
 
 
-def _installed_source(entry: EntryPoint) -> Source:
+def _installed_code(entry: EntryPoint) -> PluginCode:
     name = entry.module.partition(".")[0]
     if not (root := locate(name)):
         raise ModuleNotFoundError(f"No module named '{name}'")
-    return Source.read(name, root, partial(_belongs_to, entry.dist))
+    return PluginCode.read(name, root, partial(_belongs_to, entry.dist))
 
 
 def _belongs_to(distribution: Distribution | None, path: Path) -> bool:
@@ -150,7 +150,7 @@ def load_plugin(file: Path | str) -> None:
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
     with _lock:
-        read = partial(Source.read, module, path, lambda neighbour: True)
+        read = partial(PluginCode.read, module, path, lambda neighbour: True)
         plugin = _files.setdefault(path, _Plugin(str(path), EntryPoint(module, module, "aesbench"), read))
         plugin.refresh()
         for hook in _HOOKS:
@@ -167,8 +167,8 @@ def load_plugin(file: Path | str) -> None:
 
 def unload_plugin(path: Path) -> None:
     """Undo ``load_plugin``."""
-    if (plugin := _files.pop(path, None)) and plugin.source:
-        plugin.source.withdraw()
+    if (plugin := _files.pop(path, None)) and plugin.code:
+        plugin.code.withdraw()
 
 
 def plugin_files() -> list[Path]:
@@ -195,7 +195,7 @@ def registered(hook: str, quiet: bool = False) -> dict[str, Registered]:
             if not _frozen:
                 plugin.refresh()
             for spec in plugin.specs_of(hook):
-                first = found.setdefault(spec.name, Registered(spec, plugin.name, plugin.source))
+                first = found.setdefault(spec.name, Registered(spec, plugin.name, plugin.code))
                 if first.spec is not spec:
                     problems.append(
                         f"Ignoring '{spec.name}' from {plugin.name}: {first.plugin} has that name."
@@ -226,12 +226,6 @@ def find_model(name: str) -> ModelSpec:
     return _entry(name).spec
 
 
-def source_of(name: str) -> Source | None:
+def plugin_code_of(name: str) -> PluginCode | None:
     """The source of a model's plugin; ``None`` if it is built in."""
-    return _entry(name).source
-
-
-def code_of(name: str) -> str:
-    """What identifies a model's code: its declared version, and a hash of an outside plugin's source."""
-    entry = _entry(name)
-    return f"{entry.spec.version}+{entry.source.hash}" if entry.source else str(entry.spec.version)
+    return _entry(name).code

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from typing import TYPE_CHECKING, Any, Protocol, get_args
 
 from aesbench.errors import AesbenchError, unknown
-from aesbench.protocol.names import ProtocolName, TargetAccess
+from aesbench.protocol.tracks import ProtocolName, TargetAccess
 
 if TYPE_CHECKING:
     import numpy as np
@@ -54,14 +54,24 @@ class ModelSpec:
             ``statistics`` it may scale by the cohort given to ``predict``; with ``training`` it also gets
             ``task.target_essays``.
         needs_target_essays: The model cannot train without them, so it has no strict form.
-        reads_prompts: It reads prompts' task, grade or genre, so a change to those makes new runs.
+        reads_prompts: It is given prompts' task, grade and genre, and a change to those makes new runs.
+            Otherwise a prompt has only its id and scales.
         quick: The settings that ``--quick`` lowers. A run with one below its default counts as shortened.
+        full_from: For such a setting, a value below the default from which a run still counts as full.
         inputs: For a config, a fingerprint of each setting that names a file or an outside model. It stands
             in for the setting in the run's identity.
         default_traits: The traits that it trains on unless told otherwise; empty for all.
         uses_gpu: It trains on ``context.device``.
         thread_safe: It keeps no global state, random generators included, so that several runs can share a
             process and with it a GPU.
+        deterministic: The seed changes nothing, so one seed is run, and tables ask for no more.
+        metric_setting: The setting that names the metric which the model is tuned for, if it has one.
+        shown_notes: For a numeric note that tables should show, its wording. ``{mean}`` and ``{total}`` stand
+            for its figure over a row's runs, as in ``"{mean:.0%} of words covered"``.
+        embedding_stages: The stages of training that ``embed(essays, stage=...)`` takes, the last one last.
+        level_bounds: The normalised scores up to which an essay is low, and from which it is high, in the
+            report's map of essay vectors.
+        by_settings: For a config, the fields of this spec that are different with those settings.
     """
 
     name: str
@@ -79,6 +89,13 @@ class ModelSpec:
     default_traits: tuple[str, ...] = ()
     uses_gpu: bool = False
     thread_safe: bool = False
+    full_from: Mapping[str, float] = field(default_factory=dict)
+    deterministic: bool = False
+    metric_setting: str = ""
+    shown_notes: Mapping[str, str] = field(default_factory=dict)
+    embedding_stages: tuple[str, ...] = ()
+    level_bounds: tuple[float, float] = (0.4, 0.8)
+    by_settings: Callable[[Any], Mapping[str, Any]] = lambda config: {}
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w.+-]*", self.name):
@@ -87,10 +104,12 @@ class ModelSpec:
             raise AesbenchError(f"The config of {self.name} must be an instance of a dataclass.")
         if self.needs_target_essays and self.target_access != "training":
             raise AesbenchError(f'{self.name} needs target essays, so it must say target_access="training".')
+        settings = [each.name for each in fields(self.config)]
         for kind, names, valid in (
             ("target access", [self.target_access], get_args(TargetAccess)),
             ("protocol", self.protocols, get_args(ProtocolName)),
-            ("quick setting", self.quick, [each.name for each in fields(self.config)]),
+            ("quick setting", [*self.quick, *self.full_from], settings),
+            ("metric setting", filter(None, [self.metric_setting]), settings),
         ):
             if wrong := [name for name in names if name not in valid]:
                 raise unknown(kind, wrong[0], valid)

@@ -76,7 +76,7 @@ class Variant:
             msgspec.json.encode(config)  # A setting that no record could hold shows before the training.
         except (TypeError, ValueError) as error:
             raise AesbenchError(f"{variant.name} cannot take its settings: {error}") from None
-        return variant
+        return dataclasses.replace(variant, spec=dataclasses.replace(spec, **spec.by_settings(config)))
 
     @property
     def name(self) -> str:
@@ -94,7 +94,7 @@ class Variant:
         return any(
             key in self.spec.quick
             and isinstance(value, int | float)
-            and value < getattr(self.spec.config, key)
+            and value < self.spec.full_from.get(key, getattr(self.spec.config, key))
             for key, value in self.settings.items()
         )
 

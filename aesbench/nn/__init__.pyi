@@ -1,7 +1,10 @@
 from .batches import Batch as Batch
 from .batches import EssayTensors as EssayTensors
+from .best_epoch import BestEpoch as BestEpoch
 from .encoders import FlatEncoder as FlatEncoder
 from .encoders import HierarchicalEncoder as HierarchicalEncoder
+from .fast.graphs import own_stream as own_stream
+from .inputs import Inputs as Inputs
 from .layers import Dense as Dense
 from .layers import TraitScorer as TraitScorer
 from .losses import cosine_logits as cosine_logits
@@ -10,6 +13,8 @@ from .model import NeuralModel as NeuralModel
 from .networks import MultiTraitNetwork as MultiTraitNetwork
 from .networks import Network as Network
 from .ops import plain_ops as plain_ops
+from .padded import PaddedBatch as PaddedBatch
+from .padded import PaddedBatches as PaddedBatches
 from .randomness import Randomness as Randomness
 from .settings import Count as Count
 from .settings import NeuralSettings as NeuralSettings
@@ -18,7 +23,6 @@ from .settings import Share as Share
 from .settings import Weight as Weight
 from .settings import neural_spec as neural_spec
 from .steps import Step as Step
-from .steps import own_stream as own_stream
 from .training import Predictor as Predictor
 from .training import Training as Training
 from .weights import RMSprop as RMSprop

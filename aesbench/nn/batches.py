@@ -76,6 +76,15 @@ class Batch:
     def scores(self) -> Tensor:
         return self.data.scores.index_select(0, self.rows)
 
+    def padded(self, by_sentence: bool = False) -> Tensor:
+        """The token ids padded with 0, for stock layers: (essays, tokens), or (essays, sentences, tokens)."""
+        data, spans = self.data, self.data.essays[self.rows]
+        if by_sentence:
+            spans = data.sentences[_padded_places(spans, len(data.sentences) - 1)]
+        else:
+            spans = torch.stack([data.sentences[spans[:, 0], 0], data.sentences[spans[:, 1] - 1, 1]], dim=1)
+        return data.tokens[_padded_places(spans, len(data.tokens) - 1)].long()
+
     @cached_property
     def sentences(self) -> tuple[Tensor, Tensor]:
         """Each sentence's span in ``data.tokens``, and the offsets of each essay's sentences."""
@@ -90,8 +99,19 @@ class Batch:
         return self.data.tokens.index_select(0, places), offsets, owner
 
 
+def _padded_places(spans: Tensor, spare: int) -> Tensor:
+    """The positions that each (start, stop) span covers, filled up to the longest with ``spare``."""
+    starts, stops = spans.unsqueeze(-1).unbind(-2)
+    places = starts + torch.arange(int((stops - starts).max()), device=spans.device)
+    return places.where(places < stops, spare)
+
+
 def _unroll(spans: Tensor, room: int, spare: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The spans' places, filled up to ``room`` with ``spare``; each span's offset; each place's span."""
+    """Lay (start, stop) spans end to end.
+
+    Returns the positions that they cover, filled up to ``room`` with ``spare``; the offset at which each span
+    begins among those; and for each position, the number of its span.
+    """
     starts, stops = spans.unbind(1)
     offsets = pad((stops - starts).cumsum(0), (1, 0))
     packed = torch.arange(max(room, 1), device=spans.device)

@@ -35,7 +35,7 @@ class _Encoder(nn.Module):
         return self.random.dropout(values, rate) if self.training and rate else values
 
     def convolve(self, tokens: Tensor, owner: Tensor) -> Tensor:
-        """Each token's window, which ends where its ``owner`` changes."""
+        """The convolution at each token. ``owner`` numbers each token's sequence, which a window stays in."""
         size, width, _ = self.kernel.shape
         vectors = pad(self.dropout(self.embedding.index_select(0, tokens)), (0, 0, 0, size - 1))
         inside = pad(owner, (0, size - 1), value=-1).unfold(0, size, 1) == owner[:, None]

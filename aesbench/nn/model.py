@@ -9,22 +9,28 @@ import numpy as np
 import torch
 
 from aesbench.data.essays import Essays
+from aesbench.nn.fast.graphs import own_stream
 from aesbench.nn.inputs import Inputs
 from aesbench.nn.networks import Network
 from aesbench.nn.randomness import Randomness
-from aesbench.nn.steps import own_stream
 from aesbench.nn.training import Predictor, Training
 from aesbench.nn.weights import Weights
 from aesbench.protocol.context import Context
 from aesbench.protocol.task import Task
-from aesbench.text import FeatureScaler, analyse
+from aesbench.text import analyse
 
 
 class NeuralModel:
     """A subclass writes ``build``, and ``learn`` if it does more than minimise the masked squared error.
 
     Its config is a ``NeuralSettings``. With a ``vocabulary_size`` setting it reads words, otherwise tags.
+
+    Attributes:
+        replay_graphs: On a GPU, replay its steps as CUDA graphs, which is many times faster for a small
+            network. ``Step`` says what they must then keep to.
     """
+
+    replay_graphs = False
 
     def __init__(self, config: Any) -> None:
         self.config, self.device = config, "cpu"
@@ -60,42 +66,42 @@ class NeuralModel:
             random = Randomness(context.seed, self.config.init, self.device)
             self.network = self.build(random, self.traits).to(self.device)
             train = self.inputs.tensors(self.training_essays(task), self.device)
-            yield Training(context, self.config, random, train, self.inputs.tensors(task.dev, self.device))
+            yield Training(
+                context,
+                self.config,
+                random,
+                train,
+                self.inputs.tensors(task.dev, self.device),
+                self.replay_graphs,
+            )
 
     def predict(self, essays: Essays) -> np.ndarray:
         return self.apply(self.network, "forward", essays).reshape(len(essays), self.traits)
 
     def embed(self, essays: Essays) -> np.ndarray:
+        if not hasattr(self.network, "embed"):
+            raise NotImplementedError("the network has no embed")
         return self.apply(self.network, "embed", essays)
 
     def apply(self, network: Network, method: str, essays: Essays) -> np.ndarray:
         """A network's method on essays."""
         with own_stream(self.device):
-            return Predictor(network, self.inputs.tensors(essays, self.device), method)().cpu().numpy()
+            data = self.inputs.tensors(essays, self.device)
+            return Predictor(network, data, method, replay=self.replay_graphs)().cpu().numpy()
 
     def save(self, folder: Path) -> None:
-        state: dict[str, Any] = {"traits": self.traits, "vocabulary": np.array(self.inputs.vocabulary, str)}
-        state |= {f"scaler.{name}": array for name, array in self.inputs.scaler.state().items()}
-        state |= {
-            f"network.{name}": tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()
-        }
-        np.savez(folder / "network.npz", allow_pickle=False, **state)
+        state: dict[str, Any] = {"traits": self.traits, **self.inputs.state()}
+        state |= {f"network.{name}": each.cpu().numpy() for name, each in self.network.state_dict().items()}
+        np.savez(folder / "network.npz", **state)
 
     def load(self, folder: Path) -> None:
-        with np.load(folder / "network.npz", allow_pickle=False) as stored:
-            state = dict(stored)
-
-        def part(prefix: str) -> dict[str, np.ndarray]:
-            return {
-                name.removeprefix(prefix): array for name, array in state.items() if name.startswith(prefix)
-            }
-
-        scaler = FeatureScaler.from_state(part("scaler."))
-        self.inputs = Inputs(self.config.tagger, scaler, tuple(state["vocabulary"].tolist()))
-        self.traits = int(state["traits"])
+        with np.load(folder / "network.npz") as stored:
+            # Release 0.1 did not save these two.
+            state = {"tagger": np.array(self.config.tagger), "prompt_ids": np.array([], str), **stored}
+        self.inputs, self.traits = Inputs.from_state(state), int(state["traits"])
         self.network = self.build(Randomness(0), self.traits)
         self.network.load_state_dict(
-            {name: torch.from_numpy(array) for name, array in part("network.").items()}
+            {name: torch.from_numpy(state[f"network.{name}"]) for name in self.network.state_dict()}
         )
 
 

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from aesbench.nn.batches import Batch
-from aesbench.nn.encoders import HierarchicalEncoder
+from aesbench.nn.encoders import FlatEncoder, HierarchicalEncoder
 from aesbench.nn.layers import Dense, TraitScorer
 from aesbench.nn.randomness import Randomness
 from aesbench.nn.settings import NeuralSettings
@@ -16,7 +16,9 @@ class Network(nn.Module):
     encoder: nn.Module
 
     def embed(self, batch: Batch) -> Tensor:
-        """One vector for each essay."""
+        """One vector for each essay. By default it is what one of the toolkit's encoders gives."""
+        if not isinstance(getattr(self, "encoder", None), HierarchicalEncoder | FlatEncoder):
+            raise NotImplementedError("the network has no embed")
         return self.encoder(batch).transpose(0, 1).flatten(1)
 
 

@@ -9,7 +9,8 @@ from types import ModuleType
 
 import torch
 
-from aesbench.nn import fused, plain
+from aesbench.nn import plain
+from aesbench.nn.fast import fused
 
 log = logging.getLogger(__name__)
 _plain = ContextVar("plain", default=False)
@@ -37,7 +38,7 @@ def _has_kernels(device_type: str) -> bool:
     try:
         import numba_cuda  # noqa: F401
 
-        from aesbench.nn import cuda
+        from aesbench.nn.fast import cuda
 
         cuda.check()
     except Exception as error:

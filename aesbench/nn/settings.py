@@ -14,6 +14,9 @@ Weight = Annotated[float, Meta(ge=0)]
 Share = Annotated[float, Meta(ge=0, lt=1)]
 MAX_KERNEL_SIZE = 5
 
+NN_VERSION = 1
+"""Raise it whenever a model built on this package would give other predictions, as with another default."""
+
 
 @dataclass(frozen=True)
 class NeuralSettings:
@@ -35,11 +38,10 @@ class NeuralSettings:
 
 
 def neural_spec(name: str, factory: Any, config: NeuralSettings, **fields: Any) -> ModelSpec:
-    """The spec of a ``NeuralModel``: it scales features by cohort, and shares a GPU with other runs."""
+    """The spec of a ``NeuralModel``: it scales features by cohort, and trains on a GPU if there is one."""
     usual: dict[str, Any] = {
         "target_access": "statistics",
         "quick": {"epochs": 2},
         "uses_gpu": True,
-        "thread_safe": True,
     }
     return ModelSpec(name, factory, config=config, **(usual | fields))

@@ -8,14 +8,15 @@ from aesbench.nn.settings import NeuralSettings
 
 
 class Weights:
-    """Makes a module's parameters views of ``vector``, so that an update or a copy is one operation.
+    """Makes a module's trainable parameters views of ``vector``, so an update or a copy is one operation.
 
     Make one for a module, after moving it to its device.
     """
 
     def __init__(self, module: nn.Module) -> None:
-        # Those that fill whole cache lines come first, so that they start on one too.
-        self.parameters = sorted(module.parameters(), key=lambda parameter: parameter.numel() % 16 > 0)
+        trainable = [parameter for parameter in module.parameters() if parameter.requires_grad]
+        # Parameters that fill whole cache lines come first, so that each of them also starts on one.
+        self.parameters = sorted(trainable, key=lambda parameter: parameter.numel() % 16 > 0)
         self.vector = parameters_to_vector(self.parameters).detach()
         vector_to_parameters(self.vector, self.parameters)
 

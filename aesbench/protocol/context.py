@@ -1,7 +1,8 @@
 """What the harness offers a model while it trains."""
 
-import logging
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -9,11 +10,12 @@ import numpy as np
 
 from aesbench.cache import cached
 from aesbench.data.essays import ScoredEssays
-from aesbench.evaluation.metrics import qwk
+from aesbench.metrics import qwk
 from aesbench.protocol.task import Task
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
+WorkKey = Callable[["Context", str, object], str]
+_SECONDS = "aesbench.seconds"
 
 
 def dev_qwk(dev: ScoredEssays, predictions: np.ndarray) -> float:
@@ -35,19 +37,21 @@ class Context:
 
     Attributes:
         device: A torch device name.
-        code: Names the model's code, so that shared work is not reused after an edit.
+        work_key: Identifies a piece of ``shared`` work by its name and settings. Without it, none is reused.
         on_progress: Is told the share of the fit that is done.
         curves: The dev scores that the model has asked for, by stage.
         notes: Facts for the run record.
+        reused_seconds: The time that other runs spent on the ``shared`` work that this one reused.
     """
 
     task: Task
     seed: int = 12
     device: str = "cpu"
-    code: str = ""
+    work_key: WorkKey | None = None
     on_progress: Callable[[float], None] = lambda share: None
     curves: dict[str, list[float]] = field(default_factory=dict)
     notes: dict[str, Any] = field(default_factory=dict)
+    reused_seconds: float = 0
 
     def dev_score(self, predictions: np.ndarray, trait: str | None = None) -> float:
         """Score predictions for ``task.dev`` (higher is better) and add the score to the run's dev curve.
@@ -68,6 +72,16 @@ class Context:
             yield item
             self.on_progress(start + (end - start) * done / len(items))
 
+    @contextmanager
+    def part(self, start: float, end: float) -> Iterator[None]:
+        """Inside this block, ``progress`` moves the bar from ``start`` to ``end`` only."""
+        whole = self.on_progress
+        self.on_progress = lambda share: whole(start + (end - start) * share)
+        try:
+            yield
+        finally:
+            self.on_progress = whole
+
     def note(self, name: str, value: Any) -> None:
         """Keep a plain value in the run record, such as a setting chosen on dev."""
         self.notes[name] = value
@@ -75,6 +89,18 @@ class Context:
     def shared(
         self, name: str, settings: object, compute: Callable[[], Mapping[str, np.ndarray]]
     ) -> dict[str, np.ndarray]:
-        """Compute arrays once for all runs with this code, source data, seed and ``settings``."""
-        kind = self.device.partition(":")[0]
-        return cached("shared", (name, settings, self.code, self.task.fingerprint, self.seed, kind), compute)
+        """Compute arrays once for all runs with this code, task, seed and ``settings``."""
+        if self.work_key is None:
+            return dict(compute())
+        computed_here = False
+
+        def timed() -> dict[str, np.ndarray]:
+            nonlocal computed_here
+            computed_here, started = True, time.perf_counter()
+            return {**compute(), _SECONDS: np.array(time.perf_counter() - started)}
+
+        arrays = cached("shared", self.work_key(self, name, settings), timed)
+        seconds = float(arrays.pop(_SECONDS))
+        if not computed_here:
+            self.reused_seconds += seconds
+        return arrays

@@ -10,8 +10,8 @@ import numpy as np
 from aesbench.data.corpus import Corpus, Prompt
 from aesbench.data.essays import Essays, ScoredEssays
 from aesbench.errors import AesbenchError
-from aesbench.protocol.names import ProtocolName
 from aesbench.protocol.task import Task
+from aesbench.protocol.tracks import ProtocolName
 
 DEV_SHARE = 0.15
 WITHIN_PROMPT_FOLDS = 5
@@ -71,7 +71,6 @@ def splits_of(
     *,
     traits: Sequence[str] = (),
     strict: bool = False,
-    with_target_essays: bool = False,
 ) -> Iterator[Split]:
     """The splits of one run: one across prompts, or one for each fold within a prompt."""
     rows = corpus.rows(*target.prompt_ids)
@@ -84,7 +83,7 @@ def splits_of(
         task = replace(
             _task(corpus, train, dev, traits, strict),
             targets=tuple(cohort.prompts.values()),
-            target_essays=cohort if with_target_essays and not strict else None,
+            target_essays=None if strict else cohort,
             protocol=protocol,
         )
         yield Split(task, _unscored(corpus, test), test)

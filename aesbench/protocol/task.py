@@ -5,8 +5,7 @@ from functools import cached_property
 
 from aesbench.data.corpus import Prompt
 from aesbench.data.essays import Essays, ScoredEssays
-from aesbench.files import digest
-from aesbench.protocol.names import ProtocolName
+from aesbench.protocol.tracks import ProtocolName
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +14,8 @@ class Task:
 
     Attributes:
         train, dev: Scored source essays. ``dev`` is for choosing epochs and settings.
-        targets: The descriptions and scales of the prompts to be scored; empty when training for later use.
+        targets: The prompts to be scored; empty when training for later use. A prompt has its description
+            only if the model's spec says that it reads it.
         target_essays: Their unscored essays, if the model's spec asks for them and the track allows it.
         strict: Whether an essay's score must depend on that essay alone. If not, ``predict`` is given whole
             cohorts and may use their statistics.
@@ -37,9 +37,3 @@ class Task:
     def source(self) -> ScoredEssays:
         """The training essays, then the dev essays."""
         return self.train + self.dev
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """A hash of the source essays and the track, for keys of work that runs share."""
-        parts = [(part.prompt_ids, part.texts, part.scores) for part in (self.train, self.dev)]
-        return digest(self.traits, parts, self.strict)

@@ -1,1 +1,1 @@
-"""Leaderboards, tables and figures."""
+"""Rendering results as text, tables and figures. Nothing here trains a model or stores a file."""

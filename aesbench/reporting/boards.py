@@ -4,18 +4,17 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from aesbench.evaluation.boards import Board
-from aesbench.evaluation.entries import Entry, published_entry
-from aesbench.evaluation.published import published_table
+from aesbench.evaluation.means import by_trait
+from aesbench.evaluation.row_summary import RowSummary, published_summary
 from aesbench.evaluation.significance import ALPHA
-from aesbench.evaluation.summary import by_trait
 from aesbench.models.variant import format_name
-from aesbench.reporting.document import Block, Bullets, Commands, Heading, Table
+from aesbench.reporting.document import Block, Bullets, Commands, Heading, TextTable
 from aesbench.reporting.tables import (
     ABSENT,
     Columns,
-    figure_text,
     label,
     margin_tables,
+    mean_text,
     metric_columns,
     number,
     seeds_text,
@@ -23,16 +22,19 @@ from aesbench.reporting.tables import (
     table_of,
     time_text,
 )
-from aesbench.runs.selection import Selection
+from aesbench.results.published import PublishedTable, published_table, topic_table
 
 
-def is_adherence(board: Board) -> bool:
-    return board.selection.protocol == "within-prompt" and list(by_trait(board.grid)) == ["prompt_adherence"]
+def topic_of(board: Board) -> PublishedTable | None:
+    return topic_table(board.selection.protocol, list(by_trait(board.grid)))
+
+
+def heading_of(board: Board) -> str:
+    return f"{table.topic}: {board.title}" if (table := topic_of(board)) else board.title
 
 
 def board_blocks(board: Board) -> list[Block]:
-    heading = f"Prompt adherence: {board.title}" if is_adherence(board) else board.title
-    blocks: list[Block] = [Heading(heading), *_models(board), *_tuned(board)]
+    blocks: list[Block] = [Heading(heading_of(board)), *_models(board), *_tuned(board)]
     if board.variants:
         blocks += [Heading("Variants", 2), *_variants(board)]
     blocks += _published(board)
@@ -47,9 +49,9 @@ def board_blocks(board: Board) -> list[Block]:
     return blocks
 
 
-def ranking_table(board: Board) -> Table:
+def ranking_table(board: Board) -> TextTable:
     columns: Columns = {
-        "Rank": lambda entry: str(board.ranks.get(entry.name, ABSENT)),
+        "Rank": lambda summary: str(board.ranks.get(summary.name, ABSENT)),
         "Model": label,
         **metric_columns(board.metrics),
         **(
@@ -58,7 +60,7 @@ def ranking_table(board: Board) -> Table:
             else {}
         ),
         "Seeds": seeds_text,
-        "Target access": lambda entry: entry.target_access,
+        "Target access": lambda summary: summary.target_access,
         "Time per run": time_text,
     }
     caption = (
@@ -84,24 +86,24 @@ def _models(board: Board) -> list[Block]:
     return blocks
 
 
-def _beside_published(board: Board, average: str) -> dict[str, Callable[[Entry], str]]:
-    def value(entry: Entry | None) -> float | None:
-        figure = entry and getattr(entry.scores[board.metrics[0]], average)
+def _beside_published(board: Board, average: str) -> dict[str, Callable[[RowSummary], str]]:
+    def value(summary: RowSummary | None) -> float | None:
+        figure = summary and getattr(summary.scores[board.metrics[0]], average)
         return figure.value if figure else None
 
-    def difference(entry: Entry) -> str:
-        ours, theirs = value(entry), value(papers.get(entry.name))
+    def difference(summary: RowSummary) -> str:
+        ours, theirs = value(summary), value(papers.get(summary.name))
         return ABSENT if ours is None or theirs is None else number(ours - theirs, signed=True)
 
-    papers = {entry.name: entry for entry in board.published}
-    return {"Published": lambda entry: number(value(papers.get(entry.name))), "Difference": difference}
+    papers = {summary.name: summary for summary in board.published}
+    return {"Published": lambda summary: number(value(papers.get(summary.name))), "Difference": difference}
 
 
-def _beats(board: Board, metric: str) -> dict[str, Callable[[Entry], str]]:
-    def beaten(entry: Entry) -> str:
-        tests = [test for test in board.tests if test.metric == metric and test.better == entry.name]
+def _beats(board: Board, metric: str) -> dict[str, Callable[[RowSummary], str]]:
+    def beaten(summary: RowSummary) -> str:
+        tests = [test for test in board.tests if test.metric == metric and test.better == summary.name]
         return _ranges(
-            sorted(board.ranks[test.second if test.first == entry.name else test.first] for test in tests)
+            sorted(board.ranks[test.second if test.first == summary.name else test.first] for test in tests)
         )
 
     return {"Beats": beaten}
@@ -116,22 +118,22 @@ def _ranges(numbers: Sequence[int]) -> str:
     return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
-def _marked(board: Board, entry: Entry, metric: str) -> str:
+def _marked(board: Board, summary: RowSummary, metric: str) -> str:
     """A variant's headline figure, marked if it differs significantly from its default's."""
     mark = ""
     for test in board.variant_tests:
-        if (test.first, test.metric) == (entry.name, metric) and test.better:
-            mark = " (better)" if test.better == entry.name else " (worse)"
-    return figure_text(entry.scores[metric].average) + mark
+        if (test.first, test.metric) == (summary.name, metric) and test.better:
+            mark = " (better)" if test.better == summary.name else " (worse)"
+    return mean_text(summary.scores[metric].average) + mark
 
 
 def _tuned(board: Board) -> list[Block]:
-    """For models with a ``metric`` setting: each figure from the variant that was tuned for it."""
-    families: dict[str, dict[str, Entry]] = {}
-    for entry in board.rows + board.variants:
-        if entry.tuned_for in board.metrics and not (entry.chosen or entry.shortened):
-            rest = {key: value for key, value in entry.settings.items() if key != "metric"}
-            families.setdefault(format_name(entry.model, rest), {})[entry.tuned_for] = entry
+    """For models that are tuned for a metric: each figure from the variant that was tuned for it."""
+    families: dict[str, dict[str, RowSummary]] = {}
+    for summary in board.rows + board.variants:
+        if summary.tuned_for in board.metrics and not (summary.chosen or summary.shortened):
+            rest = {key: value for key, value in summary.settings.items() if key != summary.metric_setting}
+            families.setdefault(format_name(summary.model, rest), {})[summary.tuned_for] = summary
     metrics = [metric for metric in board.metrics if any(metric in family for family in families.values())]
     if len(metrics) < 2:
         return []
@@ -142,7 +144,7 @@ def _tuned(board: Board) -> list[Block]:
         ]
         for name, family in families.items()
     ]
-    table = Table(
+    table = TextTable(
         "Each figure is that of the variant with metric set to its column",
         ["Model", *map(str.upper, metrics)],
         rows,
@@ -151,8 +153,8 @@ def _tuned(board: Board) -> list[Block]:
 
 
 def _variants(board: Board) -> list[Block]:
-    def column(metric: str) -> Callable[[Entry], str]:
-        return lambda entry: _marked(board, entry, metric)
+    def column(metric: str) -> Callable[[RowSummary], str]:
+        return lambda summary: _marked(board, summary, metric)
 
     single = len(board.metrics) == 1
     columns: Columns = {
@@ -176,19 +178,19 @@ def _variants(board: Board) -> list[Block]:
 
 
 def _published(board: Board) -> list[Block]:
-    table, entries, grid = published_table(board.selection), board.published, board.grid
-    if is_adherence(board) and not entries:  # The paper's own corpus, for reference.
-        table, grid = published_table(Selection("icle", protocol="within-prompt")), {}
-        entries = [
-            entry
+    table, summaries, grid = published_table(board.selection), board.published, board.grid
+    if (topic := topic_of(board)) and not summaries:  # The paper's own corpus, for reference.
+        table, grid = topic, {}
+        summaries = [
+            summary
             for row in table.rows
-            if (entry := published_entry(row, table, {}, board.metrics)).has_figures
+            if (summary := published_summary(row, table, {}, board.metrics)).has_figures
         ]
     if board.selection.quick or not table.remark:
         return []
     blocks: list[Block] = [Heading(f"Published figures on {table.dataset}", 2), table.remark]
     if table.grid:
-        blocks += margin_tables(entries, grid, "qwk", table.protocol, ", as published") if entries else []
+        blocks += margin_tables(summaries, grid, "qwk", table.protocol, ", as published") if summaries else []
     else:
-        blocks.append(table_of("As published", entries, {"Model": label, **metric_columns(board.metrics)}))
-    return [*blocks, sources_table("Sources", entries)]
+        blocks.append(table_of("As published", summaries, {"Model": label, **metric_columns(board.metrics)}))
+    return [*blocks, sources_table("Sources", summaries)]

@@ -1,17 +1,18 @@
-"""A comparison as a document, and as CSV."""
-
-from __future__ import annotations
+"""``compare``: some rows side by side, as a document and as CSV."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, fields
-from typing import TYPE_CHECKING
 
 from aesbench.data.delimited import render_csv
-from aesbench.evaluation.entries import Entry
+from aesbench.errors import AesbenchError
+from aesbench.evaluation.anchored import DEFAULT_ANCHORS
+from aesbench.evaluation.comparison import ComparedRows, compare_rows
+from aesbench.evaluation.means import Mean, MetricSummary
 from aesbench.evaluation.pairs import PairedTest
+from aesbench.evaluation.row_summary import RowSummary
 from aesbench.evaluation.significance import ALPHA
-from aesbench.evaluation.summary import Figure, Scores
-from aesbench.reporting.document import Block, Bullets, Commands, Heading, Table
+from aesbench.protocol.selection import Selection
+from aesbench.reporting.document import Block, Bullets, Commands, Heading, Rendered, TextTable
 from aesbench.reporting.tables import (
     ABSENT,
     label,
@@ -21,9 +22,8 @@ from aesbench.reporting.tables import (
     sources_table,
     table_of,
 )
-
-if TYPE_CHECKING:
-    from aesbench.evaluation.comparison import Comparison
+from aesbench.results.catalog import Results
+from aesbench.results.lookup import find_all
 
 _CAPTIONS = {
     "prompt": "Two-sided t-test, paired by prompt, on means over seeds",
@@ -31,7 +31,41 @@ _CAPTIONS = {
 }
 
 
-def comparison_blocks(comparison: Comparison) -> list[Block]:
+class Comparison(ComparedRows, Rendered):
+    """The result of ``compare``. Print it, or ``render`` it as ``md``, ``latex``, ``csv`` or ``json``."""
+
+    def blocks(self) -> list[Block]:
+        return comparison_blocks(self)
+
+    def csv(self) -> str:
+        return comparison_csv(self)
+
+
+def compare(
+    models: str | Sequence[str],
+    selection: Selection = Selection(),
+    *,
+    ttest: bool = False,
+    metrics: str | Sequence[str] | None = None,
+    anchors: int = DEFAULT_ANCHORS,
+) -> Comparison:
+    """Set rows side by side, by prompt and by trait.
+
+    Args:
+        models: Names such as ``plaes``, ``supcl[batch_size=64]``, ``supcl[batch_size=*]`` or ``pmaes@paper``.
+        ttest: Also test every pair of rows.
+        metrics: Names such as ``qwk`` and ``pc``, or ``all``. By default QWK, and within a prompt also
+            Persing and Ng's four.
+        anchors: The number of scored essays on the anchored track.
+    """
+    results = Results(selection)
+    rows = find_all(models, results)
+    if ttest and len(rows) < 2:
+        raise AesbenchError("A t-test needs at least two rows.")
+    return Comparison(**vars(compare_rows(rows, results, ttest, metrics, anchors)))
+
+
+def comparison_blocks(comparison: ComparedRows) -> list[Block]:
     rows, metrics = comparison.rows, comparison.metrics
     blocks: list[Block] = [Heading(comparison.title)]
     if (len(metrics) > 1 or not comparison.grid) and any(
@@ -44,12 +78,12 @@ def comparison_blocks(comparison: Comparison) -> list[Block]:
         if tests := [test for test in comparison.tests if test.paired_by == pairing]:
             blocks.append(_tests_table(caption, tests, corrected=len(rows) > 2))
     blocks += [sources_table("Rows compared", rows), Bullets(comparison.notes)]
-    if commands := [entry.command for entry in rows if entry.command]:
+    if commands := [summary.command for summary in rows if summary.command]:
         blocks += ["To fill the missing cells:", Commands(commands)]
     return blocks
 
 
-def _tests_table(caption: str, tests: Sequence[PairedTest], corrected: bool) -> Table:
+def _tests_table(caption: str, tests: Sequence[PairedTest], corrected: bool) -> TextTable:
     columns = {
         "A": [test.first for test in tests],
         "B": [test.second for test in tests],
@@ -69,7 +103,7 @@ def _tests_table(caption: str, tests: Sequence[PairedTest], corrected: bool) -> 
         columns["p (Holm)"] = [_p(test.p_holm) for test in tests]
     if tests[0].paired_by == "prompt":
         columns[f"Verdict at {ALPHA}"] = [_verdict(test) for test in tests]
-    return Table(caption, list(columns), list(zip(*columns.values(), strict=True)), labels=3)
+    return TextTable(caption, list(columns), list(zip(*columns.values(), strict=True)), labels=3)
 
 
 def _p(value: float | None) -> str:
@@ -82,23 +116,32 @@ def _verdict(test: PairedTest) -> str:
     return f"{test.better} is better" if test.better else "no significant difference"
 
 
-def comparison_csv(comparison: Comparison) -> str:
+def comparison_csv(comparison: ComparedRows) -> str:
     """The tests if there are any, or else every figure in one long table."""
     if comparison.tests:
         return render_csv([field.name for field in fields(PairedTest)], map(astuple, comparison.tests))
     return render_csv(
         ["model", "source", "metric", "target", "trait", "value", "spread", "seeds", "shortened"],
         (
-            [entry.name, entry.source, metric, *place, figure.value, figure.spread, seeds, entry.shortened]
-            for entry in comparison.rows
-            for metric, scores in entry.scores.items()
+            [
+                summary.name,
+                summary.source,
+                metric,
+                *place,
+                figure.value,
+                figure.spread,
+                seeds,
+                summary.shortened,
+            ]
+            for summary in comparison.rows
+            for metric, scores in summary.scores.items()
             for place, figure in _figures(scores)
-            for seeds in [_seeds(entry, place[0])]
+            for seeds in [_seeds(summary, place[0])]
         ),
     )
 
 
-def _figures(scores: Scores) -> Iterator[tuple[tuple[str, str], Figure]]:
+def _figures(scores: MetricSummary) -> Iterator[tuple[tuple[str, str], Mean]]:
     for target, figures in scores.cells.items():
         yield from (((target, trait), figure) for trait, figure in figures.items())
     yield from (((target, "all"), figure) for target, figure in scores.by_target.items())
@@ -107,5 +150,5 @@ def _figures(scores: Scores) -> Iterator[tuple[tuple[str, str], Figure]]:
         yield ("all", "all"), scores.average
 
 
-def _seeds(entry: Entry, target: str) -> int | None:
-    return entry.seeds.get(target) or min(entry.seeds.values(), default=None)
+def _seeds(summary: RowSummary, target: str) -> int | None:
+    return summary.seeds.get(target) or min(summary.seeds.values(), default=None)

@@ -19,7 +19,7 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """A table of text whose first ``labels`` columns are set left, and the rest right."""
 
     caption: str
@@ -42,7 +42,7 @@ class Commands:
     lines: Sequence[str]
 
 
-Block = Heading | Table | Bullets | Commands | str
+Block = Heading | TextTable | Bullets | Commands | str
 
 
 class Rendered:
@@ -96,7 +96,7 @@ def _paragraph(text: str) -> str:
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> str:
     cells = [[escape_markdown(str(cell)) for cell in row] for row in (header, *rows)]
-    alignment = Table("", header, [], labels).alignment if cells[1:] else None
+    alignment = TextTable("", header, [], labels).alignment if cells[1:] else None
     return tabulate(cells[1:], cells[0], "pipe", disable_numparse=True, colalign=alignment)
 
 
@@ -106,7 +106,7 @@ def markdown(blocks: Iterable[Block]) -> str:
         match block:
             case Heading(text, level):
                 parts.append(f"{'#' * level} {escape_markdown(text)}")
-            case Table(caption, header, rows, labels) if rows:
+            case TextTable(caption, header, rows, labels) if rows:
                 parts += [f"**{escape_markdown(caption)}**", markdown_table(header, rows, labels)]
             case Bullets(items) if items:
                 parts.append("\n".join(f"- {_paragraph(item)}" for item in items))
@@ -144,7 +144,7 @@ def latex(blocks: Iterable[Block]) -> str:
         match block:
             case Heading(text, level):
                 parts.append(f"\\{'sub' * (level - 1)}section*{{{escape_latex(text)}}}")
-            case Table(caption, header, rows) if rows:
+            case TextTable(caption, header, rows) if rows:
                 head, *body = (" & ".join(map(escape_latex, row)) + r" \\" for row in (header, *rows))
                 columns = "".join(side[0] for side in block.alignment)
                 lines = [r"\begin{table*}", r"\centering\small", f"\\caption{{{escape_latex(caption)}}}"]

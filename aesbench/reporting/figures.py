@@ -14,10 +14,10 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 
 from aesbench.evaluation.diagnostics import LOSSES, Sample
-from aesbench.evaluation.published import Grid
-from aesbench.evaluation.summary import Scores, by_trait
+from aesbench.evaluation.means import MetricSummary, by_trait
 from aesbench.reporting.tables import number, target_name
-from aesbench.runs.record import Record
+from aesbench.results.published import Grid
+from aesbench.results.record import Record
 
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#555555", "#b3a800", "#7b3294"]
 _MAX_BINS = 61
@@ -69,7 +69,7 @@ def _legend(figure: Figure, handles: Mapping[str, Any]) -> None:
     )
 
 
-def qwk_heatmap(scores: Scores, grid: Grid) -> Figure:
+def qwk_heatmap(scores: MetricSummary, grid: Grid) -> Figure:
     traits = list(by_trait(grid))
     figure = Figure(figsize=(2.2 + 0.7 * len(grid), 0.7 + 0.36 * len(traits)), layout="constrained")
     axes, values = figure.add_subplot(), np.full((len(traits), len(grid)), np.nan)

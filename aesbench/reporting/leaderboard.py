@@ -4,18 +4,18 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from aesbench.data.catalog import load_corpus
+from aesbench.corpora.catalog import load_corpus
 from aesbench.data.delimited import render_csv
 from aesbench.errors import AesbenchError, first_few
 from aesbench.evaluation.anchored import DEFAULT_ANCHORS
 from aesbench.evaluation.boards import Board, build_board
-from aesbench.evaluation.entries import chosen_metrics
-from aesbench.evaluation.published import published_table
-from aesbench.evaluation.results import Results, grouped
-from aesbench.evaluation.row import run_command
+from aesbench.evaluation.row_summary import chosen_metrics
+from aesbench.protocol.selection import Selection
 from aesbench.reporting.boards import board_blocks
 from aesbench.reporting.document import Block, Rendered
-from aesbench.runs.selection import Selection
+from aesbench.results.catalog import Results, grouped
+from aesbench.results.published import published_table
+from aesbench.results.row import run_command
 
 log = logging.getLogger(__name__)
 
@@ -44,21 +44,21 @@ class Leaderboard(Rendered):
             )
         lines: list[Sequence[object]] = []
         for board in self.boards:
-            for entry in board.rows + board.variants:
-                if set(entry.experiments) <= set(self.selected):
+            for summary in board.rows + board.variants:
+                if set(summary.experiments) <= set(self.selected):
                     lines += [
-                        (entry.name, "run", target, trait, figure.value, entry.seeds[target])
-                        for target, figures in entry.scores["qwk"].cells.items()
+                        (summary.name, "run", target, trait, figure.value, summary.seeds[target])
+                        for target, figures in summary.scores["qwk"].cells.items()
                         for trait, figure in figures.items()
                     ]
-            for entry in board.published:
-                scores, seeds = entry.scores["qwk"], entry.seeds.get("all")
+            for summary in board.published:
+                scores, seeds = summary.scores["qwk"], summary.seeds.get("all")
                 lines += [
-                    (entry.name, "paper", name, "all", each.value, seeds)
+                    (summary.name, "paper", name, "all", each.value, seeds)
                     for name, each in scores.by_target.items()
                 ]
                 lines += [
-                    (entry.name, "paper", "all", name, each.value, seeds)
+                    (summary.name, "paper", "all", name, each.value, seeds)
                     for name, each in scores.by_trait.items()
                 ]
         return render_csv(("model", "source", "target", "trait", "qwk", "seeds"), lines)

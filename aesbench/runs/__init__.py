@@ -1,1 +1,1 @@
-"""Planning, running and storing runs."""
+"""Planning runs, making them in workers or on Slurm, and checking a model by trial runs."""

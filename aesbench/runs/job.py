@@ -1,4 +1,4 @@
-"""One run: what identifies it, and how it becomes a record."""
+"""One run, from its experiment to its record."""
 
 import dataclasses
 import math
@@ -11,78 +11,16 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from aesbench.data.corpus import Corpus
-from aesbench.errors import AesbenchError, first_few, unknown
-from aesbench.evaluation.cells import score_cells
-from aesbench.files import digest
-from aesbench.models.contract import check_alone, checked_predictions, seeded_model
-from aesbench.models.registry import code_of, source_of
-from aesbench.models.spec import Model
-from aesbench.models.variant import Variant
-from aesbench.protocol.context import Context, dev_qwk
-from aesbench.protocol.splits import Target, splits_of, targets_of
-from aesbench.runs.machine import hardware, versions
-from aesbench.runs.record import Predictions, Record
-from aesbench.runs.selection import Selection
-
-
-@dataclass(frozen=True, eq=False)
-class Experiment:
-    """A variant on a corpus, protocol and track: one row of a table."""
-
-    variant: Variant
-    corpus: Corpus
-    selection: Selection
-
-    def __post_init__(self) -> None:
-        for trait in self.selection.traits:
-            if trait not in self.corpus.traits:
-                raise unknown(f"trait of {self.corpus.name}", trait, self.corpus.traits)
-
-    @property
-    def strict(self) -> bool:
-        return self.selection.track == "strict"
-
-    @cached_property
-    def traits(self) -> tuple[str, ...]:
-        """The traits to train on; empty for all."""
-        wanted = self.selection.traits or self.variant.spec.default_traits
-        chosen = tuple(trait for trait in self.corpus.traits if trait in wanted)
-        return () if chosen == self.corpus.traits else chosen
-
-    @cached_property
-    def targets(self) -> dict[Target, list[str]]:
-        """Each target with the traits that it is scored on: those that it has and that can be learnt."""
-        corpus, found = self.corpus, {}
-        scored = ~np.isnan(corpus.scores)
-        for target in targets_of(corpus, self.selection.protocol):
-            rows = corpus.rows(*target.prompt_ids)
-            usable = scored[rows].any(axis=0)
-            if self.selection.protocol == "cross-prompt":
-                usable &= np.delete(scored, rows, axis=0).any(axis=0)
-            traits = [
-                t for t, ok in zip(corpus.traits, usable, strict=True) if ok and t in (self.traits or [t])
-            ]
-            if traits:
-                found[target] = traits
-        return found
-
-    @cached_property
-    def inputs(self) -> dict[str, str]:
-        return dict(self.variant.spec.inputs(self.variant.config(self.selection.quick)))
-
-    @cached_property
-    def code(self) -> str:
-        return code_of(self.variant.spec.name)
-
-    @cached_property
-    def key(self) -> str:
-        """A hash of what can change the results. A setting at its default is no part of it."""
-        spec, selection = self.variant.spec, self.selection
-        settings = {**(spec.quick if selection.quick else {}), **self.variant.settings, **self.inputs}
-        prompts = list(self.corpus.prompts.values()) if spec.reads_prompts else None
-        data = (self.corpus.fingerprint, prompts, self.traits)
-        return digest(spec.name, self.code, settings, data, selection.protocol, self.strict, selection.quick)
+from aesbench.errors import AesbenchError, first_few
+from aesbench.models.devices import hardware
+from aesbench.models.fitting import FittedModel, fit_model
+from aesbench.models.registry import plugin_code_of
+from aesbench.protocol.context import dev_qwk
+from aesbench.protocol.splits import Target
+from aesbench.results.cells import score_cells
+from aesbench.results.experiment import Experiment
+from aesbench.results.identity import library_versions, run_key
+from aesbench.results.record import Declarations, Predictions, Record
 
 
 @dataclass(frozen=True)
@@ -98,7 +36,7 @@ class Job:
 
     @cached_property
     def key(self) -> str:
-        return digest(self.experiment.key, self.target.prompt_ids, self.seed)
+        return run_key(self.experiment.key, self.target, self.seed)
 
     @property
     def address(self) -> tuple[str, str, str]:
@@ -113,35 +51,34 @@ class Job:
         corpus, variant, selection = experiment.corpus, experiment.variant, experiment.selection
         spec, traits = variant.spec, experiment.targets[self.target]
         device = device if spec.uses_gpu else "cpu"
-        splits = list(
-            splits_of(
-                corpus,
-                self.target,
-                selection.protocol,
-                traits=experiment.traits,
-                strict=experiment.strict,
-                with_target_essays=spec.target_access == "training",
-            )
-        )
+        splits = list(experiment.splits(self.target))
         normalised = np.full((len(corpus), len(traits)), np.nan)
         curves: dict[str, list[float]] = {}
         notes: dict[str, object] = {}
-        dev_scores = []
+        dev_scores, reused = [], 0.0
         for fold, split in enumerate(splits):
 
             def report(share: float, fold: int = fold) -> None:
                 on_progress((fold + share) / len(splits))
 
-            task, model = split.task, seeded_model(variant, self.seed, selection.quick)
+            task = split.task
             if missing := [trait for trait in traits if trait not in task.traits]:
                 raise AesbenchError(f"Too few source essays have a score for {first_few(missing)}.")
-            context = Context(task, self.seed, device, experiment.code, report)
-            model.fit(task, context)
-            predicted = checked_predictions(model, split.test, task.traits)
-            if experiment.strict or (spec.target_access == "none" and source_of(spec.name)):
-                check_alone(model, split.test, predicted, experiment.strict)
+            fitted = fit_model(
+                variant,
+                task,
+                self.seed,
+                quick=selection.quick,
+                device=device,
+                work_key=experiment.work_key,
+                on_progress=report,
+            )
+            context, predicted = fitted.context, fitted.predict(split.test)
+            if experiment.strict or (spec.target_access == "none" and plugin_code_of(spec.name)):
+                fitted.check_alone(split.test, predicted)
             normalised[split.rows] = predicted[:, [task.traits.index(trait) for trait in traits]]
-            dev_scores.append(_dev_score(model, context))
+            dev_scores.append(_dev_score(fitted))
+            reused += context.reused_seconds
             prefix = f"fold {fold + 1}: " if len(splits) > 1 else ""
             curves |= {prefix + name: np.round(curve, 4).tolist() for name, curve in context.curves.items()}
             notes |= {prefix + name: value for name, value in context.notes.items()}
@@ -160,7 +97,7 @@ class Job:
             corpus=corpus.fingerprint,
             synthetic=corpus.synthetic,
             protocol=selection.protocol,
-            track="strict" if experiment.strict else "standard",
+            track=selection.track,
             targets={target.name: names for target, names in experiment.targets.items()},
             traits=list(experiment.traits),
             target=self.target.name,
@@ -173,9 +110,11 @@ class Job:
             curves=curves,
             notes=msgspec.to_builtins(notes, enc_hook=lambda array: array.tolist()),
             essays={"train": len(task.train), "dev": len(task.dev), "test": len(predictions.ids)},
-            versions=versions(),
+            versions=library_versions(),
             device=hardware(device),
             seconds=round(time.perf_counter() - started, 2),
+            reused_seconds=round(reused, 2),
+            declarations=Declarations.of(spec),
             finished=datetime.now(UTC).isoformat(timespec="seconds"),
         )
         return record, predictions
@@ -191,9 +130,10 @@ class Job:
         return Predictions(corpus.ids[rows].tolist(), scores)
 
 
-def _dev_score(model: Model, context: Context) -> float:
+def _dev_score(fitted: FittedModel) -> float:
     """The best score on each of the model's dev curves, or that of the fitted model if it drew none."""
+    context = fitted.context
     if context.curves:
         return float(np.mean([np.nanmax(curve) for curve in context.curves.values()]))
     dev = context.task.dev
-    return dev_qwk(dev, np.asarray(model.predict(dev), float)) if len(dev) else 0.0
+    return dev_qwk(dev, np.asarray(fitted.model.predict(dev), float)) if len(dev) else 0.0

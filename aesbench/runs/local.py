@@ -5,11 +5,11 @@ from collections.abc import Generator, Sequence
 from joblib import cpu_count
 
 from aesbench.data.essays import Essays
-from aesbench.models.contract import import_model, one_thread
+from aesbench.models.devices import gpus_of
+from aesbench.models.fitting import declared_essays, import_model, one_thread
 from aesbench.runs.job import Job
-from aesbench.runs.machine import cards_of
 from aesbench.runs.messages import Event, Failed
-from aesbench.runs.pool import RUNS_PER_CARD, Pool
+from aesbench.runs.pool import RUNS_PER_GPU, Pool
 from aesbench.runs.worker import failure, make
 
 
@@ -23,28 +23,29 @@ def prepare(jobs: Sequence[Job]) -> dict[str, Failed]:
             if isinstance(factory, type) and not hasattr(factory, "prepare"):
                 continue
             if method := getattr(variant.build(experiment.selection.quick), "prepare", None):
-                method(
-                    Essays(corpus.ids.copy(), corpus.prompt_ids.copy(), corpus.texts.copy(), corpus.prompts)
+                essays = Essays(
+                    corpus.ids.copy(), corpus.prompt_ids.copy(), corpus.texts.copy(), corpus.prompts
                 )
+                method(declared_essays(variant.spec, essays))
         except (Exception, SystemExit) as error:
             failed |= {job.key: failure(job.key, error) for job in jobs if job.experiment is experiment}
     return failed
 
 
-def cards_for(jobs: Sequence[Job], device: str) -> list[str]:
+def gpus_for(jobs: Sequence[Job], device: str) -> list[str]:
     """The GPUs to use. Looking for them imports torch, so it waits for a model that can use one."""
-    return cards_of(device) if any(job.experiment.variant.spec.uses_gpu for job in jobs) else []
+    return gpus_of(device) if any(job.experiment.variant.spec.uses_gpu for job in jobs) else []
 
 
-def in_workers(jobs: Sequence[Job], cards: Sequence[str], count: int | None) -> Generator[Event, None, None]:
-    with Pool(jobs, cards, count or cpu_count(), count or RUNS_PER_CARD) as pool:
+def in_workers(jobs: Sequence[Job], gpus: Sequence[str], count: int | None) -> Generator[Event, None, None]:
+    with Pool(jobs, gpus, count or cpu_count(), count or RUNS_PER_GPU) as pool:
         failed = prepare(jobs)
         pool.drop(failed.__contains__)
         yield from failed.values()
         yield from pool.events()
 
 
-def in_this_process(jobs: Sequence[Job], cards: Sequence[str]) -> Generator[Event, None, None]:
+def in_this_process(jobs: Sequence[Job], gpus: Sequence[str]) -> Generator[Event, None, None]:
     """One job after another, where a debugger or a profiler can follow them."""
     failed = prepare(jobs)
     yield from failed.values()
@@ -52,7 +53,7 @@ def in_this_process(jobs: Sequence[Job], cards: Sequence[str]) -> Generator[Even
         if job.key not in failed:
             import_model(job.experiment.variant)
             with one_thread():
-                ending = make(job, cards[0] if cards else "cpu")
+                ending = make(job, gpus[0] if gpus else "cpu")
             yield ending
             if isinstance(ending, Failed) and ending.fatal:
                 return

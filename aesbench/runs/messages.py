@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import msgspec
 
+from aesbench.protocol.selection import Selection
 from aesbench.runs.job import Job
-from aesbench.runs.selection import Selection
 
 
 class Order(msgspec.Struct, frozen=True):

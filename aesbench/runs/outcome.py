@@ -4,13 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from aesbench.errors import AesbenchError
-from aesbench.evaluation.entries import cells_of
-from aesbench.evaluation.row import Row
-from aesbench.evaluation.summary import summarise
-from aesbench.reporting.document import Block, Table, markdown
-from aesbench.reporting.tables import figure_text, target_name
-from aesbench.runs.record import Record
-from aesbench.runs.store import Store
+from aesbench.evaluation.means import summarise
+from aesbench.reporting.document import Block, TextTable, markdown
+from aesbench.reporting.tables import mean_text, target_name
+from aesbench.results.record import Record
+from aesbench.results.row import Row
+from aesbench.results.store import Store
 
 _MAX_COLUMNS = 8
 
@@ -40,20 +39,20 @@ class Outcome:
         lines = []
         for row in self._rows():
             grid = {target: traits for target, traits in row.first.targets.items() if target in self.targets}
-            scores = summarise(cells_of(row), grid, "qwk")
+            scores = summarise(row.cells(), grid, "qwk")
             figures = [*map(scores.by_target.get, columns), scores.average]
-            name = row.name + " (shortened)" * (row.shortened and not first.quick)
+            name = f"{row.name} (shortened)" if row.shortened and not first.quick else row.name
             runs = sum(record.target in grid for record in row.records)
-            lines.append([name, str(runs), *map(figure_text, figures)])
+            lines.append([name, str(runs), *map(mean_text, figures)])
         last = "Average" if len(self.targets) > 1 else target_name(self.targets[0])
         labels = [
             first.protocol,
             f"{first.track} track",
-            *["synthetic"] * first.synthetic,
-            *["quick"] * first.quick,
+            *(["synthetic"] if first.synthetic else []),
+            *(["quick"] if first.quick else []),
         ]
         header = ["Model", "Runs", *map(target_name, columns), last]
-        blocks: list[Block] = [Table(f"QWK on {first.dataset} ({', '.join(labels)})", header, lines)]
+        blocks: list[Block] = [TextTable(f"QWK on {first.dataset} ({', '.join(labels)})", header, lines)]
         blocks += [
             f"The row to report is {row.name}. Source dev essays choose its setting for each target."
             for row in self.chosen

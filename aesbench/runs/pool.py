@@ -26,7 +26,7 @@ from aesbench.runs.messages import Busy, Done, Event, Failed, Notice, Order, Pro
 
 log = logging.getLogger(__name__)
 
-RUNS_PER_CARD = 16
+RUNS_PER_GPU = 16
 _MAIN = (  # Ctrl-C is the command's to handle.
     "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); "
     "from aesbench.runs.worker import serve; serve()"
@@ -41,7 +41,7 @@ def worker_environment() -> dict[str, str]:
         "VECLIB_MAXIMUM_THREADS": "1",
         "LOKY_MAX_CPU_COUNT": "1",
         "PYTHONHASHSEED": "0",  # Sets of words then keep their order.
-        # With CUDA's default of eight queues, the runs on a card wait for each other.
+        # With CUDA's default of eight queues, the runs on a GPU wait for each other.
         "CUDA_DEVICE_MAX_CONNECTIONS": os.environ.get("CUDA_DEVICE_MAX_CONNECTIONS", "32"),
     }
 
@@ -119,23 +119,21 @@ _Inbox = SimpleQueue[tuple[_Worker, Event | _Died]]
 class Pool:
     """Workers for some jobs. Inside ``with``, they import their models while the caller prepares."""
 
-    def __init__(
-        self, jobs: Sequence[Job], cards: Sequence[str], cpu_workers: int, runs_per_card: int
-    ) -> None:
+    def __init__(self, jobs: Sequence[Job], gpus: Sequence[str], cpu_workers: int, runs_per_gpu: int) -> None:
         self._inbox: _Inbox = SimpleQueue()
         self._jobs = {job.key: job for job in jobs}
         on_cpu, shared, alone = deque[Order](), deque[Order](), deque[Order]()
         for job in jobs:
             spec = job.experiment.variant.spec
-            if not (cards and spec.uses_gpu):
+            if not (gpus and spec.uses_gpu):
                 on_cpu.append(Order.of(job))
-            elif spec.thread_safe and runs_per_card > 1:
+            elif spec.thread_safe and runs_per_gpu > 1:
                 shared.append(replace(Order.of(job), shared=True))
             else:
                 alone.append(Order.of(job))
-        on_gpu = shared + alone  # Mixed, each run that needs the whole card would first have to empty it.
+        on_gpu = shared + alone  # Mixed, each run that needs the whole GPU would first have to empty it.
         self._queues = on_cpu, on_gpu
-        self._workers = [_Worker(card, runs_per_card, on_gpu, self._inbox) for card in cards[: len(on_gpu)]]
+        self._workers = [_Worker(gpu, runs_per_gpu, on_gpu, self._inbox) for gpu in gpus[: len(on_gpu)]]
         self._workers += [
             _Worker("cpu", 1, on_cpu, self._inbox) for _ in range(min(cpu_workers, len(on_cpu)))
         ]

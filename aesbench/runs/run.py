@@ -4,24 +4,24 @@ import logging
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import replace
 from typing import Any
 
-from aesbench.data.catalog import load_corpus
+from aesbench.corpora.catalog import load_corpus
 from aesbench.errors import AesbenchError, first_few
-from aesbench.evaluation.lookup import find_row
-from aesbench.evaluation.row import Row
+from aesbench.models.devices import check_device
+from aesbench.protocol.selection import Selection
+from aesbench.results.experiment import check_support
+from aesbench.results.lookup import find_row
+from aesbench.results.record import Record
+from aesbench.results.row import Row
+from aesbench.results.store import Store
 from aesbench.runs.job import Job
-from aesbench.runs.local import cards_for, in_this_process, in_workers
-from aesbench.runs.machine import check_device
+from aesbench.runs.local import gpus_for, in_this_process, in_workers
 from aesbench.runs.messages import Done, Event, Failed, Notice, Progress
 from aesbench.runs.outcome import Outcome, RunsFailed
-from aesbench.runs.plan import check_support, plan, variants_of
+from aesbench.runs.plan import plan, variants_of
 from aesbench.runs.progress import Display
-from aesbench.runs.record import Record
-from aesbench.runs.selection import DEFAULT_SEEDS, Selection
 from aesbench.runs.slurm import Slurm, on_slurm
-from aesbench.runs.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def run(
     models: str | Sequence[str],
     selection: Selection = Selection(),
     *,
-    seeds: Iterable[int] = DEFAULT_SEEDS,
+    seeds: Iterable[int] | None = None,
     settings: Mapping[str, Any] | None = None,
     sweep: Mapping[str, Sequence[Any]] | None = None,
     device: str = "auto",
@@ -42,10 +42,11 @@ def run(
 
     Args:
         models: Names, each ``NAME`` or ``NAME[key=value,...]``.
+        seeds: By default 12, 22, 32, 42 and 52, or for a deterministic model 12 alone.
         settings: Settings for all the models.
         sweep: For each setting, the values to try. Every combination is run.
-        device: ``auto``, ``cpu``, ``cuda`` for all visible cards, or ``cuda:N``.
-        jobs: Runs at once: by default one for each core, and 16 on each card. With 0 they run one by one in
+        device: ``auto``, ``cpu``, ``cuda`` for all visible GPUs, or ``cuda:N``.
+        jobs: Runs at once: by default one for each core, and 16 on each GPU. With 0 they run one by one in
             this process, for a debugger.
         slurm: Submit the runs to Slurm with these resources, and wait for them.
         progress: Show progress on standard error.
@@ -60,24 +61,28 @@ def run(
     variants, chosen = variants_of(names, settings or {}, sweep or {})
     for variant in variants:
         check_support(variant, selection)
-    if selection.track == "anchored":
-        log.info("These are the standard track's runs; 'aesbench compare --track anchored' calibrates them.")
-        selection = replace(selection, track="standard")
+    if base := selection.rules.recalibrates:
+        log.info(
+            "These are the %s track's runs; 'aesbench compare --track %s' calibrates them.",
+            base,
+            selection.track,
+        )
+        selection = selection.stored
     planned = plan(variants, load_corpus(selection.dataset), selection, seeds)
 
     store = Store.local()
     records = {job.key: record for job in planned if (record := store.find(*job.address))}
     missing = [job for job in planned if job.key not in records]
-    corpus = selection.dataset + " (synthetic)" * planned[0].experiment.corpus.synthetic
+    corpus = selection.dataset + (" (synthetic)" if planned[0].experiment.corpus.synthetic else "")
     log.info("%s: %d to run, %d already in %s.", corpus, len(missing), len(records), store.folder)
     failures: dict[str, str] = {}
     if missing:
         if slurm:
             events = on_slurm(missing, slurm, device)
         elif jobs == 0:
-            events = in_this_process(missing, cards_for(missing, device))
+            events = in_this_process(missing, gpus_for(missing, device))
         else:
-            events = in_workers(missing, cards_for(missing, device), jobs)
+            events = in_workers(missing, gpus_for(missing, device), jobs)
         made, failures = _follow(missing, events, Display(missing, progress))
         records |= made
 

@@ -25,12 +25,12 @@ from aesbench.errors import AesbenchError
 from aesbench.files import write_atomically
 from aesbench.folders import cache_folder, data_folder, results_folder, use_folders
 from aesbench.models import registry
+from aesbench.models.devices import first_device
+from aesbench.results.store import Store
 from aesbench.runs.job import Job
 from aesbench.runs.local import prepare
-from aesbench.runs.machine import first_device
 from aesbench.runs.messages import Done, Ending, Event, Failed, Order
 from aesbench.runs.pool import worker_environment
-from aesbench.runs.store import Store
 from aesbench.runs.worker import JobFinder, failure, make
 
 log = logging.getLogger(__name__)
@@ -60,10 +60,10 @@ class Slurm:
 
 def on_slurm(jobs: Sequence[Job], slurm: Slurm, device: str) -> Generator[Event, None, None]:
     """Submit the jobs that are not in the queue already, and wait for all of them."""
-    if not find_spec("submitit"):
-        raise AesbenchError("Slurm needs submitit. Install aesbench with its 'slurm' extra.")
     if not (shutil.which("sbatch") and shutil.which("squeue")):
         raise AesbenchError("There is no sbatch here. Use --slurm on a cluster's login node.")
+    if not find_spec("submitit"):
+        raise AesbenchError("Slurm needs submitit. Install aesbench with its 'slurm' extra.")
     store, by_key = Store.local(), {job.key: job for job in jobs}
     folder = store.folder.absolute() / ".slurm"
     folder.mkdir(parents=True, exist_ok=True)

@@ -14,17 +14,18 @@ from typing import IO
 import msgspec
 from filelock import FileLock, Timeout
 
-from aesbench.data.catalog import load_corpus
+from aesbench.corpora.catalog import load_corpus
 from aesbench.data.corpus import Corpus
 from aesbench.errors import AesbenchError
 from aesbench.files import digest
 from aesbench.folders import cache_folder
 from aesbench.models import registry
-from aesbench.models.contract import import_model
+from aesbench.models.fitting import import_model
 from aesbench.models.variant import Variant
-from aesbench.runs.job import Experiment, Job
+from aesbench.results.experiment import Experiment
+from aesbench.results.store import Store
+from aesbench.runs.job import Job
 from aesbench.runs.messages import Busy, Done, Ending, Event, Failed, Notice, Order, Progress
-from aesbench.runs.store import Store
 
 
 def failure(key: str, error: BaseException) -> Failed:

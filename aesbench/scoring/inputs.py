@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from aesbench.data.archives import File
 from aesbench.data.formats import decode
 from aesbench.data.scale import Scale
-from aesbench.data.sources import File
 from aesbench.data.tables import MAX_CELL_CHARACTERS, Table, column_key, read_table, tabulate
 from aesbench.errors import AesbenchError, first_few
 
 log = logging.getLogger(__name__)
 
-EssaySource = Path | str | Mapping[str, str] | Iterable[str]
-MarkSource = Path | str | Mapping[str, float | Mapping[str, float]]
+EssayInput = Path | str | Mapping[str, str] | Iterable[str]
+MarkInput = Path | str | Mapping[str, float | Mapping[str, float]]
 _ANY_TRAIT = ("mark", "score")
 
 
@@ -25,7 +25,7 @@ def read_text(path: Path) -> str:
     return unicodedata.normalize("NFC", decode(path, File(path).read()).strip())
 
 
-def read_essays(source: EssaySource, one_prompt: bool = False) -> dict[str, str]:
+def read_essays(source: EssayInput, one_prompt: bool = False) -> dict[str, str]:
     """Texts by id, from a table, a folder of text files, a mapping, or texts to be numbered from 1.
 
     With ``one_prompt``, a table whose ``prompt`` column names several is refused.
@@ -72,7 +72,7 @@ def _folder(folder: Path) -> dict[str, str]:
 
 
 def read_marks(
-    source: MarkSource, ids: Sequence[str], traits: Sequence[str], scale: Scale
+    source: MarkInput, ids: Sequence[str], traits: Sequence[str], scale: Scale
 ) -> dict[str, np.ndarray]:
     """For each trait that has marks, one value for each of ``ids``; NaN where an essay has no mark."""
     table = read_table(source) if isinstance(source, Path | str) else _as_table(source)

@@ -22,7 +22,7 @@ def interval(
     k = len(anchors)
     typical = 2 * (1 - math.sqrt(EXPLAINED)) * calibrated.var() + scale.step**2 / 12
     variance = (np.sum((marks - calibrated[anchors]) ** 2) + 2 * typical) / k
-    reach = stdtrit(k, (1 + COVERAGE) / 2) * math.sqrt(variance * (1 + 1 / k))
+    half_width = stdtrit(k, (1 + COVERAGE) / 2) * math.sqrt(variance * (1 + 1 / k))
     # Rounding these ends gives the valid scores inside the interval.
-    inwards = max(reach - scale.step / 2, 0)
+    inwards = max(half_width - scale.step / 2, 0)
     return scale.round(calibrated - inwards), scale.round(calibrated + inwards)

@@ -13,11 +13,13 @@ from aesbench.data.essays import Essays
 from aesbench.data.scale import Scale
 from aesbench.errors import AesbenchError, first_few, unknown
 from aesbench.evaluation.anchors import calibrate, pick_anchors
-from aesbench.models.contract import checked_predictions, one_thread
+from aesbench.models.contract import checked_predictions
+from aesbench.models.fitting import declared_essays, one_thread
+from aesbench.models.variant import Variant
+from aesbench.protocol.selection import names_in
 from aesbench.protocol.splits import MIN_TARGET_ESSAYS
-from aesbench.runs.selection import names_in
 from aesbench.scoring.flags import EMPTY
-from aesbench.scoring.inputs import EssaySource, MarkSource, read_essays, read_marks
+from aesbench.scoring.inputs import EssayInput, MarkInput, read_essays, read_marks
 from aesbench.scoring.interval import COVERAGE, interval
 from aesbench.scoring.scorer import Scorer, unused_id
 
@@ -64,7 +66,7 @@ class Scores:
 
 def score(
     scorer: Scorer | Path | str,
-    essays: EssaySource,
+    essays: EssayInput,
     range: Scale | str,
     *,
     traits: str | Sequence[str] = (),
@@ -72,7 +74,7 @@ def score(
     grade: int | None = None,
     genre: str | None = None,
     pick: int | None = None,
-    marks: MarkSource | None = None,
+    marks: MarkInput | None = None,
 ) -> Scores:
     """Score essays on one new prompt. An essay with no words gets the lowest score.
 
@@ -115,7 +117,8 @@ def score(
     predicted = np.full((len(texts), len(manifest.traits)), scale.low)
     if written.any():
         with one_thread():
-            cohort = Essays.of(texts.values(), description, texts).take(written)
+            spec = Variant.parse(manifest.model, manifest.config).spec
+            cohort = declared_essays(spec, Essays.of(texts.values(), description, texts).take(written))
             predicted[written] = scale.denormalise(
                 checked_predictions(scorer.model, cohort, tuple(manifest.traits))
             )

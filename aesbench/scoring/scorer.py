@@ -13,16 +13,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import msgspec
 
 from aesbench.errors import AesbenchError, first_few
 from aesbench.files import check_format, write_atomically
-from aesbench.models.contract import seeded_model
-from aesbench.models.registry import code_of
+from aesbench.models.fitting import seeded_model
 from aesbench.models.spec import Model
 from aesbench.models.variant import Variant
+from aesbench.results.identity import code_of
 from aesbench.scoring.flags import Limits
 
 log = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     config: dict[str, Any]
     inputs: dict[str, str]
     seed: int
-    track: Literal["standard", "strict"]
+    track: str
     on_curve: bool
     dataset: str
     synthetic: bool
@@ -90,7 +90,9 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
             if self.synthetic
             else self.dataset
         )
-        text = f"{self.variant}, {self.track} track, trained {'briefly ' * self.shortened}on {corpus}. "
+        text = (
+            f"{self.variant}, {self.track} track, trained {'briefly ' if self.shortened else ''}on {corpus}. "
+        )
         if self.held_out:
             text += (
                 f"Its held-out QWK there is {self.held_out.qwk:.3f}, the mean over {self.held_out.prompts} "
@@ -98,7 +100,9 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
             )
         else:
             text += "Its held-out QWK has not been measured."
-        return text + " It grades on a curve: each score depends on the other essays." * self.on_curve
+        return (
+            f"{text} It grades on a curve: each score depends on the other essays." if self.on_curve else text
+        )
 
 
 @dataclass(frozen=True)

@@ -4,26 +4,26 @@ import dataclasses
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from aesbench.data.catalog import load_corpus
+from aesbench.corpora.catalog import load_corpus
 from aesbench.data.corpus import Prompt
 from aesbench.data.essays import Essays
 from aesbench.data.scale import Scale
 from aesbench.errors import AesbenchError
-from aesbench.evaluation.comparison import compare
-from aesbench.evaluation.lookup import find_row
-from aesbench.models.contract import check_alone, checked_predictions, one_thread, seeded_model
+from aesbench.models.devices import check_device, first_device
+from aesbench.models.fitting import fit_model, one_thread, seeded_model
 from aesbench.models.variant import Variant
-from aesbench.protocol.context import Context
+from aesbench.protocol.selection import DEFAULT_SEEDS, Selection, names_in
 from aesbench.protocol.splits import whole_corpus_task
 from aesbench.protocol.task import Task
-from aesbench.runs.job import Experiment
-from aesbench.runs.machine import check_device, first_device, versions
-from aesbench.runs.plan import check_support
-from aesbench.runs.selection import DEFAULT_SEEDS, Selection, names_in
+from aesbench.protocol.tracks import STANDARD, STRICT
+from aesbench.reporting.comparison import compare
+from aesbench.results.experiment import Experiment, check_support
+from aesbench.results.identity import library_versions
+from aesbench.results.lookup import find_row
 from aesbench.scoring.flags import Limits
-from aesbench.scoring.inputs import EssaySource, read_essays
+from aesbench.scoring.inputs import EssayInput, read_essays
 from aesbench.scoring.scorer import MANIFEST, HeldOut, Manifest, Scorer, unused_id
 
 log = logging.getLogger(__name__)
@@ -34,12 +34,12 @@ def train(
     out: Path | str,
     *,
     dataset: str = "asap++",
-    track: Literal["strict", "standard"] = "strict",
+    track: str = STRICT.name,
     traits: str | Sequence[str] = (),
     quick: bool = False,
     seed: int = DEFAULT_SEEDS[0],
     settings: Mapping[str, Any] | None = None,
-    essays: EssaySource | None = None,
+    essays: EssayInput | None = None,
     device: str = "auto",
     replace: bool = False,
 ) -> Scorer:
@@ -51,9 +51,9 @@ def train(
         essays: Unscored essays on the new prompt, for a model that trains on them, such as ``pmaes``.
         replace: Replace a model that is already saved there.
     """
-    if track not in ("strict", "standard"):
+    if track not in (STRICT.name, STANDARD.name):
         raise AesbenchError(
-            "Train on the track strict or standard. To use anchors, give marks when you score."
+            f"Train on the track {STRICT.name} or {STANDARD.name}. To use anchors, give marks when you score."
         )
     out, variant = Path(out), Variant.parse(model, settings)
     selection = Selection(dataset, track, traits=names_in(traits), quick=quick)
@@ -70,19 +70,19 @@ def train(
     experiment = Experiment(variant, corpus, selection)
     task = whole_corpus_task(corpus, traits=experiment.traits, strict=experiment.strict)
     task = _with_new_essays(task, variant, essays, corpus.prompts)
-    fitted = seeded_model(variant, seed, quick)
-    if not (hasattr(fitted, "save") and hasattr(fitted, "load")):
+    if not all(hasattr(seeded_model(variant, seed, quick), method) for method in ("save", "load")):
         raise AesbenchError(f"{spec.name} cannot be saved: its class needs save(folder) and load(folder).")
 
     log.info("Training %s on %s essays of %s.", variant.name, f"{len(task.source):,}", corpus.name)
     on_curve = not task.strict and spec.target_access != "none"
     with one_thread():
-        fitted.fit(task, Context(task, seed, first_device(device, spec.uses_gpu), experiment.code))
+        device = first_device(device, spec.uses_gpu)
+        fitted = fit_model(variant, task, seed, quick=quick, device=device, work_key=experiment.work_key)
         first = task.train.take(slice(40))
         sample = Essays(first.ids, first.prompt_ids, first.texts, first.prompts)
-        predicted = checked_predictions(fitted, sample, task.traits)
+        predicted = fitted.predict(sample)
         if not on_curve:
-            check_alone(fitted, sample, predicted, task.strict)
+            fitted.check_alone(sample, predicted)
 
     manifest = Manifest(
         model=spec.name,
@@ -101,15 +101,13 @@ def train(
         traits=list(task.traits),
         held_out=_held_out(experiment),
         limits=Limits.of(task.source.texts.tolist()),
-        versions=versions(),
+        versions=library_versions(),
     )
-    Scorer(fitted, manifest).save(out)
+    Scorer(fitted.model, manifest).save(out)
     return Scorer.load(out)
 
 
-def _with_new_essays(
-    task: Task, variant: Variant, essays: EssaySource | None, taken: Collection[str]
-) -> Task:
+def _with_new_essays(task: Task, variant: Variant, essays: EssayInput | None, taken: Collection[str]) -> Task:
     if essays is None:
         if variant.spec.needs_target_essays:
             raise AesbenchError(

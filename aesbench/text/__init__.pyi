@@ -5,7 +5,7 @@ from .encoder import PretrainedEncoder as PretrainedEncoder
 from .names import FEATURE_NAMES as FEATURE_NAMES
 from .names import TAGS as TAGS
 from .names import Tagger as Tagger
+from .pretrained import vectors_fingerprint as vectors_fingerprint
 from .scaling import FeatureScaler as FeatureScaler
-from .sources import vectors_fingerprint as vectors_fingerprint
 from .tokens import tokenise as tokenise
 from .vectors import word_vectors as word_vectors

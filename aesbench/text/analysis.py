@@ -20,8 +20,8 @@ from aesbench.text.store import TextStore
 log = logging.getLogger(__name__)
 
 PIPELINE_VERSION = 1
-"""Raise it whenever a text would get other tokens, tags or features, and with it every model's version."""
-_LIBRARIES = ("nltk", "readability", "simplemma", "textblob", "vaderSentiment")
+"""Raise it, and the built-in models' versions, whenever a text would get other tokens, tags or features."""
+LIBRARIES = ("nltk", "readability", "simplemma", "textblob", "vaderSentiment")
 _BATCH_ESSAYS = 250
 _CHARACTERS_PER_WORKER = 1_500_000  # With less to do, a worker is not worth its start-up.
 
@@ -104,7 +104,7 @@ def analyse(texts: Iterable[str], tagger: Tagger = "lexicon") -> Analysis:
 
 @cache
 def _library_versions() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES}
+    return {name: version(name) for name in LIBRARIES}
 
 
 def _analyse_new(texts: list[str], tagger: Tagger) -> Iterator[dict[str, bytes]]:

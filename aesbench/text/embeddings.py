@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aesbench.text.sources import vectors_fingerprint
+from aesbench.text.pretrained import vectors_fingerprint
 from aesbench.text.store import TextStore
 
 log = logging.getLogger(__name__)

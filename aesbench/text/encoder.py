@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from aesbench import onednn
 from aesbench.errors import AesbenchError
 from aesbench.text.characters import straighten
-from aesbench.text.sources import local_path
+from aesbench.text.pretrained import local_path
 
 CHUNK_TOKENS = 256
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 32768}

@@ -9,7 +9,7 @@ import numpy as np
 
 from aesbench.cache import cached
 from aesbench.errors import AesbenchError
-from aesbench.text.sources import local_path, vectors_fingerprint
+from aesbench.text.pretrained import local_path, vectors_fingerprint
 
 _TABLE_VERSION = 1
 _SPREAD = 0.6  # About the standard deviation of the values in 50-dimensional GloVe.

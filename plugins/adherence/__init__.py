@@ -12,6 +12,7 @@ _spec = partial(
     paper="Persing and Ng 2014",
     target_access="training",
     reads_prompts=True,
+    metric_setting="metric",
     inputs=file_fingerprints,
     default_traits=("prompt_adherence",),
 )

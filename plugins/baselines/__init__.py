@@ -32,6 +32,7 @@ def aesbench_models() -> list[ModelSpec]:
             "The same score for every essay",
             ConstantConfig(),
             thread_safe=True,
+            deterministic=True,
         ),
         ModelSpec(
             "length",
@@ -39,6 +40,7 @@ def aesbench_models() -> list[ModelSpec]:
             "Log word count, mapped to the source scores' mean and spread",
             target_access="statistics",
             thread_safe=True,
+            deterministic=True,
         ),
         ModelSpec(
             "ridge",
@@ -47,5 +49,6 @@ def aesbench_models() -> list[ModelSpec]:
             RidgeConfig(),
             target_access="statistics",
             thread_safe=True,
+            deterministic=True,
         ),
     ]

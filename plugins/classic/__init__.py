@@ -39,10 +39,11 @@ def _vectors(config: WordSettings) -> dict[str, str]:
 
 
 def _spec(name: str, model: str, config: Settings, summary: str, paper: str) -> ModelSpec:
-    words: dict[str, Any] = (
-        {"target_access": "none", "inputs": _vectors} if isinstance(config, WordSettings) else {}
-    )
-    return neural_spec(name, f"{__name__}.{model}", config, summary=summary, paper=paper, **words)
+    fields: dict[str, Any] = {"summary": summary, "paper": paper, "thread_safe": True}
+    if isinstance(config, WordSettings):
+        coverage = {"vector_coverage": "{mean:.0%} of words covered"}
+        fields |= {"target_access": "none", "inputs": _vectors, "shown_notes": coverage}
+    return neural_spec(name, f"{__name__}.{model}", config, **fields)
 
 
 @hookimpl

@@ -31,5 +31,7 @@ class CtsNetwork(Network):
 
 
 class Cts(NeuralModel):
+    replay_graphs = True
+
     def build(self, random: Randomness, traits: int) -> Network:
         return CtsNetwork(random, self.config, traits)

@@ -21,6 +21,7 @@ class SideBySide(Network):
 
 
 class PerTraitModel(NeuralModel):
+    replay_graphs = True
     network: SideBySide
 
     def build_one(self, random: Randomness) -> Network:

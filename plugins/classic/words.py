@@ -15,6 +15,7 @@ log = logging.getLogger("aesbench.classic")
 
 
 class WordModel(NeuralModel):
+    replay_graphs = True
     config: WordSettings
 
     def prepare(self, essays: Essays) -> None:

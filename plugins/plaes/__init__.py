@@ -34,6 +34,11 @@ class Settings(NeuralSettings):
             raise AesbenchError(f"Levels need 0 <= low < high <= 1, not low={self.low} and high={self.high}.")
 
 
+def _report_fields(config: Settings) -> dict[str, Any]:
+    stages = ("initial", "after Step I", "final") if config.prompt_generalised else ("initial", "final")
+    return {"embedding_stages": stages, "level_bounds": (config.low, config.high)}
+
+
 def _spec(name: str, summary: str, **settings: Any) -> ModelSpec:
     return neural_spec(
         name,
@@ -42,6 +47,8 @@ def _spec(name: str, summary: str, **settings: Any) -> ModelSpec:
         summary=summary,
         paper="Chen and Li 2024",
         quick={"epochs": 2, "meta_iterations": 20},
+        thread_safe=True,
+        by_settings=_report_fields,
     )
 
 

@@ -29,5 +29,6 @@ def aesbench_models() -> list[ModelSpec]:
             paper="Chen and Li 2023",
             target_access="training",
             needs_target_essays=True,
+            thread_safe=True,
         )
     ]

@@ -10,7 +10,6 @@ from aesbench.nn import (
     Dense,
     MultiTraitNetwork,
     NeuralModel,
-    Predictor,
     Randomness,
     RMSprop,
     Training,
@@ -36,6 +35,7 @@ def correlation_loss(trait_vectors: Tensor, temperature: float) -> Tensor:
 
 
 class Pmaes(NeuralModel):
+    replay_graphs = True
     config: Settings
     network: MultiTraitNetwork
 
@@ -62,7 +62,7 @@ class Pmaes(NeuralModel):
         map_target = Dense(random, sources, config.lstm_units).to(self.device)
         weights = Weights(nn.ModuleList([network, map_source, map_target]))
         optimiser = RMSprop(weights, config)
-        encode_all = Predictor(network, training.train, "embed")
+        encode_all = training.encoder(network)
 
         def contrast(vectors: Tensor, other_bank: Tensor, mapping: Dense) -> Tensor:
             partners = mapping(vectors @ other_bank.T).squeeze(0)

@@ -31,5 +31,6 @@ def aesbench_models() -> list[ModelSpec]:
             target_access="statistics",
             reads_prompts=True,
             inputs=_inputs,
+            deterministic=True,
         )
     ]

@@ -47,5 +47,9 @@ def aesbench_models() -> list[ModelSpec]:
             quick={"epochs": 1},
             inputs=_inputs,
             uses_gpu=True,
+            full_from={"epochs": 2},
+            by_settings=lambda config: (
+                {"target_access": "none"} if config.fine_tune else {"deterministic": True}
+            ),
         )
     ]

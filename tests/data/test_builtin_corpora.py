@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from aesbench import AesbenchError, Scale, add_corpus, describe_corpus, list_corpora, load_corpus
-from aesbench.data import asap, builtin, ellipse
+from aesbench.corpora import asap, builtin, ellipse
 from aesbench.protocol.splits import splits_of, targets_of
 
 

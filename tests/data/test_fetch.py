@@ -14,8 +14,8 @@ import pytest
 
 from aesbench import AesbenchError, CorpusSpec, fetch_corpus, load_corpus, use_folders
 from aesbench.cli.data import offer_download
-from aesbench.data import catalog, own
-from aesbench.data.sources import Sources
+from aesbench.corpora import catalog, own
+from aesbench.data.archives import FileSet
 from aesbench.data.spec import Download
 
 CONTENT = b"essay_id,prompt,text,overall\n1,a,One,1\n2,b,Two,3\n"
@@ -23,7 +23,7 @@ SHA256 = hashlib.sha256(CONTENT).hexdigest()
 
 
 def read(folder):
-    return own.read("", Sources(folder).require("essays.csv")[0], {"range": "1:6"})
+    return own.read("", FileSet(folder).require("essays.csv")[0], {"range": "1:6"})
 
 
 @pytest.fixture

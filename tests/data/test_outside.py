@@ -10,7 +10,7 @@ import aesbench
 from aesbench import AesbenchError, Selection, evaluate, export, export_folds, load_corpus, read_table
 from aesbench.cli import app
 from aesbench.protocol.splits import splits_of, targets_of
-from aesbench.runs.store import Store
+from aesbench.results.store import Store
 
 DEMO = Selection("demo")
 

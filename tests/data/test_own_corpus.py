@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 import aesbench
 from aesbench import AesbenchError, Scale, add_corpus, load_corpus
 from aesbench.cli import app
-from aesbench.data import storage
+from aesbench.corpora import storage
 
 PLAIN = "essay_id,prompt,text,overall\n1,a,One,1\n2,a,Two,3\n3,b,Three,2\n"
 RICH = """ID,Topic,Task,Essay,Holistic,Word Choice,Second,Gender,Off topic,Fold,Student

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aesbench import AesbenchError, Scale, read_table
-from aesbench.data import sources
+from aesbench.data import archives
 from aesbench.data.delimited import render_csv
 from aesbench.data.tables import MAX_CELL_CHARACTERS
 
@@ -133,7 +133,7 @@ def test_workbooks_that_are_ambiguous_or_hold_errors(tmp_path):
 
 @pytest.mark.parametrize("name", ["t.csv", "t.xlsx", "t.parquet"])
 def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(sources, "MAX_FILE_BYTES", 100_000)
+    monkeypatch.setattr(archives, "MAX_FILE_BYTES", 100_000)
     frame = pd.DataFrame({"essay_id": [f"{'a' * 9000}{n * (name != 't.parquet')}" for n in range(50)]})
     {"t.csv": frame.to_csv, "t.xlsx": frame.to_excel, "t.parquet": frame.to_parquet}[name](tmp_path / name)
     with pytest.raises(AesbenchError, match="the limit is"):

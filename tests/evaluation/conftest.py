@@ -6,13 +6,15 @@ import pytest
 
 import aesbench
 from aesbench import Selection
-from aesbench.evaluation import results
-from aesbench.evaluation.cells import score_cells
-from aesbench.models.registry import code_of, registered
+from aesbench.models.registry import registered
 from aesbench.models.variant import Variant, parse_name
-from aesbench.runs.job import Experiment, Job
-from aesbench.runs.record import Predictions
-from aesbench.runs.store import Store
+from aesbench.results import catalog
+from aesbench.results.cells import score_cells
+from aesbench.results.experiment import Experiment
+from aesbench.results.identity import code_of
+from aesbench.results.record import Predictions
+from aesbench.results.store import Store
+from aesbench.runs.job import Job
 
 DEMO = Selection("demo")
 
@@ -21,7 +23,7 @@ DEMO = Selection("demo")
 def shipped(tmp_path, monkeypatch):
     """An empty folder in place of the shipped leaderboards, and another as the working one."""
     folder = tmp_path / "shipped"
-    monkeypatch.setattr(results, "shipped_folder", lambda: folder)
+    monkeypatch.setattr(catalog, "shipped_folder", lambda: folder)
     monkeypatch.chdir(tmp_path)
     return Store(folder / "runs")
 

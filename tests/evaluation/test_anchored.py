@@ -5,11 +5,11 @@ import pytest
 
 import aesbench
 from aesbench import AesbenchError, Selection, compare, qwk
-from aesbench.data import storage
+from aesbench.corpora import storage
 from aesbench.evaluation.anchored import DRAWS
 from aesbench.evaluation.anchors import calibrate, pick_anchors
-from aesbench.runs.record import Predictions
-from aesbench.runs.store import Store
+from aesbench.results.record import Predictions
+from aesbench.results.store import Store
 
 ONE = Selection("demo", targets=("2",))
 ANCHORED = replace(ONE, track="anchored")

@@ -11,12 +11,12 @@ from scipy import stats
 
 import aesbench
 from aesbench import AesbenchError, Selection, compare
-from aesbench.data import storage
-from aesbench.evaluation.published import published_tables
+from aesbench.corpora import storage
+from aesbench.evaluation.means import by_trait
 from aesbench.evaluation.significance import holm
-from aesbench.evaluation.summary import by_trait
 from aesbench.models.variant import Variant
-from aesbench.runs.store import Store
+from aesbench.results.published import published_tables
+from aesbench.results.store import Store
 
 DEMO = Selection("demo")
 
@@ -227,11 +227,11 @@ def test_evaluated_predictions_tie_with_the_row_that_they_came_from(put):
 
 
 def test_a_test_names_the_rows_with_fewer_than_three_seeds(put):
-    put("ridge", seeds=(12, 22, 32))
-    put("length", 0.9, seeds=(12, 22))
-    warning = "Fewer than three seeds: length."
-    assert warning in str(compare(["ridge", "length"], DEMO, ttest=True))
+    put("ridge")  # It is deterministic.
+    put("cts", 0.9, seeds=(12, 22))
+    warning = "Fewer than three seeds: cts."
+    assert warning in str(compare(["ridge", "cts"], DEMO, ttest=True))
     assert warning in str(aesbench.leaderboard(DEMO))
-    assert warning not in str(compare(["ridge", "length"], DEMO))
-    put("length", 0.9, seeds=(32,))
-    assert "Fewer than three" not in str(compare(["ridge", "length"], DEMO, ttest=True))
+    assert warning not in str(compare(["ridge", "cts"], DEMO))
+    put("cts", 0.9, seeds=(32,))
+    assert "Fewer than three" not in str(compare(["ridge", "cts"], DEMO, ttest=True))

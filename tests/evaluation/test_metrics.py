@@ -6,10 +6,10 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from aesbench import Scale, qwk
-from aesbench.evaluation.metrics import cell_metrics
+from aesbench.evaluation.means import Mean, summarise
 from aesbench.evaluation.significance import holm, paired_t_test
-from aesbench.evaluation.summary import Figure, summarise
-from aesbench.runs.record import Cell
+from aesbench.metrics import cell_metrics
+from aesbench.results.record import Cell
 
 WIDE = Scale(0, 60)
 
@@ -40,8 +40,8 @@ def test_qwk_is_averaged_over_prompts_and_never_pooled():
         ("B", "t"): {12: cell([30, 30, 40, 40], [30, 40, 30, 40])},
     }
     scores = summarise(cells, {"A": ["t"], "B": ["t"]}, "qwk")
-    assert scores.by_target == {"A": Figure(0), "B": Figure(0)}
-    assert scores.average == scores.trait_average == Figure(0)
+    assert scores.by_target == {"A": Mean(0), "B": Mean(0)}
+    assert scores.average == scores.trait_average == Mean(0)
 
 
 def test_error_metrics_round_for_s1_and_only_clip_for_the_rest():

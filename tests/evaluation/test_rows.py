@@ -4,8 +4,8 @@ import pytest
 
 import aesbench
 from aesbench import AesbenchError, Selection
-from aesbench.evaluation.lookup import find_row
 from aesbench.models.registry import unload_plugin
+from aesbench.results.lookup import find_row
 
 DEMO = Selection("demo")
 FIRST = replace(DEMO, targets=("1",))

@@ -41,8 +41,8 @@ def fresh_registry(monkeypatch):
     for path in registry.plugin_files():
         registry.unload_plugin(path)
     for plugin in registry._installed():
-        if plugin.source:
-            plugin.source.withdraw()
+        if plugin.code:
+            plugin.code.withdraw()
     registry._installed.cache_clear()
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 import aesbench
-from aesbench.models.check import CheckFailed
+from aesbench.runs.check import CheckFailed
 
 SHAPES = "shapes and finite values"
 BROKEN = {

@@ -9,8 +9,9 @@ from typer.testing import CliRunner
 import aesbench
 from aesbench import AesbenchError, Selection
 from aesbench.cli import app
-from aesbench.models.registry import code_of, unload_plugin
-from aesbench.runs.store import Store
+from aesbench.models.registry import unload_plugin
+from aesbench.results.identity import code_of
+from aesbench.results.store import Store
 
 FROM_HELPER = """
 def predict(self, essays):
@@ -134,8 +135,9 @@ def test_a_plugin_can_add_a_corpus(load):
     assert aesbench.run("length", Selection("theirs"), seeds=[12], jobs=1).new == 4
 
 
-def test_the_scaffold_passes_its_own_test_and_is_never_overwritten(tmp_path, install):
-    folder = aesbench.new_plugin("my-model", tmp_path / "new")
+@pytest.mark.parametrize("torch", [False, True])
+def test_the_scaffold_passes_its_own_test_and_is_never_overwritten(torch, tmp_path, install):
+    folder = aesbench.new_plugin("my-model", tmp_path / "new", torch=torch)
     model = folder / "aesbench_my_model/model.py"
     model.write_text(model.read_text() + "# Mine.\n")
     with pytest.raises(AesbenchError, match="--replace"):

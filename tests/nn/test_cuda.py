@@ -20,7 +20,7 @@ REPEATABLE = {"dropout": 0, "rms_epsilon": 0.01, "epochs": 3}
 @pytest.fixture(scope="module")
 def split():
     corpus = aesbench.load_corpus("demo")
-    return next(splits_of(corpus, targets_of(corpus)[0], with_target_essays=True))
+    return next(splits_of(corpus, targets_of(corpus)[0]))
 
 
 def predictions(name, split, device, settings=REPEATABLE):
@@ -52,19 +52,19 @@ def test_runs_that_share_a_card_do_not_disturb_each_other(split):
 
 
 def test_replays_draw_new_dropout_and_never_wait_for_the_card(split):
-    model, batches = Variant.parse("cts").build(), [np.array([row]) for row in range(8)]
+    model, batches = Variant.parse("cts").build(), [np.array([row]) for row in range(7)]
     with own_stream("cuda"), model.start(split.task, aesbench.Context(split.task, device="cuda")) as training:
-        kept, ones = torch.zeros(8, 64, device="cuda"), torch.ones(1, 64, device="cuda")
+        kept, ones = torch.zeros(7, 64, device="cuda"), torch.ones(1, 64, device="cuda")
         step = training.step(
             lambda batch: kept.index_copy_(0, batch.rows, training.random.dropout(ones, 0.5))
         )
         step.run(batches)
-        first, *rest = step.calls(batches)
-        first()
+        first, *rest = training.batches(batches)
+        step(first)
         torch.cuda.set_sync_debug_mode("error")
         try:
-            for call in rest:
-                call()
+            for batch in rest:
+                step(batch)
         finally:
             torch.cuda.set_sync_debug_mode("default")
-        assert len(kept.unique(dim=0)) == 8
+        assert len(kept.unique(dim=0)) == 7

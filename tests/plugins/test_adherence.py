@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 import aesbench
 from aesbench import AesbenchError, Context, Corpus, Essays, Prompt, Scale, Selection
-from aesbench.data import storage
-from aesbench.evaluation.metrics import cell_metrics, pearson
+from aesbench.corpora import storage
+from aesbench.metrics import cell_metrics, pearson
 from aesbench.models.variant import Variant
 from aesbench.protocol.splits import Target, splits_of, whole_corpus_task
 from aesbench_plugins.adherence import model as adherence
@@ -52,7 +52,7 @@ def corpus():
 
 def fitted(corpus, protocol="within-prompt", strict=False, name="svr-adherence", **settings):
     target = Target("3", ("3",))
-    split = next(splits_of(corpus, target, protocol, strict=strict, with_target_essays=True))
+    split = next(splits_of(corpus, target, protocol, strict=strict))
     model, context = Variant.parse(name, settings).build(quick=True), Context(split.task)
     model.fit(split.task, context)
     return model, split, context.notes

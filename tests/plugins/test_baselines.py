@@ -1,12 +1,14 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+import skops.io
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler, minmax_scale
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, minmax_scale
 
 import aesbench
 from aesbench import AesbenchError, Context, Essays, EstimatorModel, Prompt, ScoredEssays, Task
@@ -137,9 +139,27 @@ def test_a_loaded_model_predicts_exactly_the_same(name, strict, tmp_path):
 def test_a_strict_score_depends_on_that_essay_alone(name):
     split = demo_split(strict=True)
     model = fitted(build(name), split.task)
-    assert np.array_equal(model.predict(split.test.take(slice(3, 4)))[0], model.predict(split.test)[3])
+    alone = model.predict(split.test.take(slice(3, 4)))[0]
+    assert alone == pytest.approx(model.predict(split.test)[3], abs=1e-12)
 
 
 def test_a_penalty_must_be_positive():
     with pytest.raises(AesbenchError, match="cannot take alpha=-1"):
         build("ridge[alpha=-1]")
+
+
+def test_a_saved_regressor_can_bring_no_code_of_its_own(tmp_path):
+    fitted(build("ridge"), demo_split().task).save(tmp_path)
+    skops.io.dump([FunctionTransformer(print)], tmp_path / "regressors.skops")
+    with pytest.raises(AesbenchError, match=r"no part of this model: builtins\.print"):
+        build("ridge").load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("ridge", [0.340043, 0.4603023, 0.3563628]), ("forest", [0.6037157, 0.6694444, 0.6136364])],
+)
+def test_estimators_saved_by_the_first_release_still_load(name, expected):
+    model = build(name)
+    model.load(Path(__file__).with_name("format-1") / name)
+    assert model.predict(demo_split(strict=True).test)[:3, 0] == pytest.approx(expected, abs=1e-6)

@@ -8,12 +8,14 @@ import torch
 from torch.func import functional_call
 
 import aesbench
+from aesbench.models.fitting import fit_model
 from aesbench.models.variant import Variant
 from aesbench.nn import NeuralSettings, Randomness, RMSprop, Weights, masked_mse, plain_ops
 from aesbench.protocol.splits import splits_of, targets_of, whole_corpus_task
+from aesbench.results.identity import work_key_for
 from aesbench_plugins.classic.cts import trait_attention
 from aesbench_plugins.plaes.levels import level_aware_loss, levels_of, supervised_contrastive_loss
-from aesbench_plugins.plaes.meta import first_order, second_order
+from aesbench_plugins.plaes.maml import Learner, first_order, second_order
 from aesbench_plugins.pmaes.model import correlation_loss, mapping_loss
 
 EAST, NORTH, WEST = [2.0, 0.0], [0.0, 3.0], [-1.0, 0.0]
@@ -22,7 +24,7 @@ EAST, NORTH, WEST = [2.0, 0.0], [0.0, 3.0], [-1.0, 0.0]
 @pytest.fixture(scope="module")
 def task():
     corpus = aesbench.load_corpus("demo")
-    return next(splits_of(corpus, targets_of(corpus)[0], with_target_essays=True)).task
+    return next(splits_of(corpus, targets_of(corpus)[0])).task
 
 
 def started(name, task):
@@ -31,9 +33,9 @@ def started(name, task):
 
 
 def fitted(name, task):
-    model, context = Variant.parse(name).build(quick=True), aesbench.Context(task)
-    model.fit(task, context)
-    return model, context
+    variant = Variant.parse(name)
+    result = fit_model(variant, task, 12, quick=True, work_key=work_key_for(variant, {}))
+    return result.model, result.context
 
 
 def test_masked_mse_counts_absent_traits_in_the_denominator():
@@ -129,7 +131,7 @@ def test_meta_gradients_against_torch_func(task):
     with start as training:
         network, weights, alpha = model.network, Weights(model.network), 0.5
         support, query = training.train.batch(np.arange(8)), training.train.batch(np.arange(8, 16))
-        spare = model.copy(training.random, weights.vector)
+        spare = model.learner_with(weights.vector, training.random)
     names = {id(parameter): name for name, parameter in network.named_parameters()}
 
     def loss(theta, batch):
@@ -148,8 +150,8 @@ def test_meta_gradients_against_torch_func(task):
             torch.func.grad(lambda t: loss(adapted(t), query))(theta),
         ]
         orders = (
-            first_order((network, weights), spare, alpha, totals[0]),
-            second_order((network, weights), alpha, totals[1]),
+            first_order(training, Learner(network, weights), spare, alpha, totals[0]),
+            second_order(training, Learner(network, weights), alpha, totals[1]),
         )
         for adapt, test in orders:
             adapt(support)
@@ -167,7 +169,7 @@ def test_step_one_is_shared_and_changes_nothing_by_being_so(task, tmp_path):
         others = [
             fitted(name, task)[1] for name in ("plaes-no-la", "pg-supcl[batch_size=64]", "plaes[beta=0.02]")
         ]
-    assert [each.notes["step_one"]["reused"] for each in (one, two, *others)] == [
+    assert [each.reused_seconds > 0 for each in (one, two, *others)] == [
         False,
         True,
         True,

@@ -1,8 +1,6 @@
 """The transformer model, and the embeddings and word vectors that come from an encoder."""
 
 import shutil
-import string
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -14,26 +12,10 @@ import aesbench
 from aesbench import AesbenchError, Context, Essays, Prompt
 from aesbench.models.variant import Variant
 from aesbench.protocol.splits import splits_of, targets_of
-from aesbench.text import PretrainedEncoder, analyse, embed, vectors_fingerprint, word_vectors
+from aesbench.text import PretrainedEncoder, embed, vectors_fingerprint, word_vectors
 
 ODD_ESSAYS = Essays.of(["", ". . .", "#", "NO IMAGE", "\u200d", "word " * 2000], Prompt("new", {}))
 FINE_TUNED = {"fine_tune": True, "epochs": 2, "learning_rate": 3e-3, "head_learning_rate": 3e-2}
-
-
-@pytest.fixture(scope="module")
-def encoder(tmp_path_factory):
-    """A tiny random BERT that reads 64 tokens at a time and knows the demo corpus's words."""
-    folder = tmp_path_factory.mktemp("encoder")
-    analysis = analyse(aesbench.load_corpus("demo").texts)
-    common = [analysis.vocabulary[word] for word, _ in Counter(analysis.words.tolist()).most_common(2000)]
-    letters = [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
-    tokens = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "'", *letters, *common])
-    (folder / "vocab.txt").write_text("\n".join(tokens), "utf-8")
-    BertTokenizerFast.from_pretrained(folder).save_pretrained(folder)
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
-    BertModel(BertConfig(vocab_size=len(tokens), max_position_embeddings=64, **sizes)).save_pretrained(folder)
-    return str(folder)
 
 
 def demo_split(strict=True):

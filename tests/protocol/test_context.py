@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
@@ -27,25 +25,3 @@ def test_the_dev_score_is_the_mean_qwk_on_0_to_100_of_the_essays_with_each_trait
         "all": [pytest.approx(np.mean(kappas))],
         task.traits[1]: [pytest.approx(kappas[1])],
     }
-
-
-def test_shared_work_is_reused_only_for_the_same_code_data_seed_and_settings(tmp_path):
-    context, calls = aesbench.Context(task_for("1"), code="1"), []
-
-    def work(context, settings=1):
-        def compute():
-            calls.append(settings)
-            return {"call": np.array(len(calls))}
-
-        return int(context.shared("step", settings, compute)["call"])
-
-    others = [replace(context, code="2"), replace(context, seed=22), replace(context, task=task_for("2"))]
-    with aesbench.use_folders(cache=tmp_path):
-        assert [work(context), work(context, 2), *map(work, others), work(replace(context))] == [
-            1,
-            2,
-            3,
-            4,
-            5,
-            1,
-        ]

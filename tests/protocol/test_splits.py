@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import aesbench
 from aesbench import AesbenchError, Corpus, Prompt, Scale
+from aesbench.models.fitting import declared_task
 from aesbench.protocol.splits import Target, splits_of, targets_of
 
 FIRST = Target("0", ("0",))
@@ -51,9 +52,7 @@ def test_target_scores_cannot_reach_a_model(prompt, protocol, strict):
     corpus = replace(corpus, labels={"flag": np.zeros(len(corpus))})
 
     def splits(corpus):
-        return list(
-            splits_of(corpus, Target(prompt, (prompt,)), protocol, strict=strict, with_target_essays=True)
-        )
+        return list(splits_of(corpus, Target(prompt, (prompt,)), protocol, strict=strict))
 
     for fold, split in enumerate(splits(corpus)):
         other = splits(with_other_scores(corpus, split.rows))[fold]
@@ -66,8 +65,9 @@ def test_target_scores_cannot_reach_a_model(prompt, protocol, strict):
     ("asks", "strict", "gets"), [(True, False, True), (True, True, False), (False, False, False)]
 )
 def test_target_essays_come_only_on_request_and_never_on_strict(asks, strict, gets):
-    (split,) = splits_of(corpus_of([25, 30]), FIRST, strict=strict, with_target_essays=asks)
-    assert (split.task.target_essays is not None) == gets
+    (split,) = splits_of(corpus_of([25, 30]), FIRST, strict=strict)
+    spec = aesbench.ModelSpec("any", "no:Model", target_access="training" if asks else "statistics")
+    assert (declared_task(spec, split.task).target_essays is not None) == gets
     assert not hasattr(split.test, "scores") and not hasattr(split.task.target_essays, "scores")
 
 

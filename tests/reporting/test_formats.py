@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import aesbench
 from aesbench import AesbenchError, Selection
 from aesbench.cli import app
-from aesbench.reporting.document import Bullets, Heading, Table, escape_latex, markdown
+from aesbench.reporting.document import Bullets, Heading, TextTable, escape_latex, markdown
 
 HOSTILE = "=a|b<script>[red]_&%"
 PLAIN = {
@@ -38,7 +38,7 @@ PIECES = [*"a1 |*_`~<>&#[]()!\\:-+=.$", "<b>", "&lt;", "**", "](", "http://x"]
     .filter(lambda text: text == text.strip())
 )
 def test_any_text_stays_text_in_markdown(text):
-    blocks = [Heading(text), text, Bullets([text]), Table("T", [text, "x"], [[text, "1"]])]
+    blocks = [Heading(text), text, Bullets([text]), TextTable("T", [text, "x"], [[text, "1"]])]
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(markdown(blocks))
     assert {token.type.removesuffix("_open").removesuffix("_close") for token in tokens} <= PLAIN
     inline = [token.children for token in tokens if token.type == "inline" and token.content != "**T**"]

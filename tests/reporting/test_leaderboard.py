@@ -7,8 +7,9 @@ import pytest
 
 import aesbench
 from aesbench import AesbenchError, Selection, leaderboard
-from aesbench.evaluation import published
-from aesbench.evaluation.published import PublishedRow, PublishedTable
+from aesbench.results import published
+from aesbench.results.published import PublishedRow, PublishedTable
+from aesbench.results.record import Declarations
 
 DEMO = Selection("demo")
 
@@ -91,6 +92,8 @@ def test_inputs_and_reused_work_are_shown(put):
         inputs={"vectors": "abc"},
         config={"vectors": "glove.txt"},
         notes=notes,
+        format=1,
+        declarations=Declarations(shown_notes={"vector_coverage": "{mean:.0%} of words covered"}),
         seconds=20,
         device="H100",
     )

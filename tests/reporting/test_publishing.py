@@ -10,11 +10,11 @@ from typer.testing import CliRunner
 import aesbench
 from aesbench import AesbenchError, Selection, publish, verify
 from aesbench.cli import app
-from aesbench.data import storage
+from aesbench.corpora import storage
 from aesbench.evaluation.anchored import Anchored, anchored_path
 from aesbench.reporting.pages import render_pages
-from aesbench.runs.record import Predictions
-from aesbench.runs.store import Store
+from aesbench.results.record import Predictions
+from aesbench.results.store import Store
 
 DEMO = Selection("demo")
 FOLDER = Path("leaderboards")

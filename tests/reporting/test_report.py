@@ -9,7 +9,7 @@ import aesbench
 from aesbench import AesbenchError, Scale, Selection, report
 from aesbench.evaluation import diagnostics
 from aesbench.evaluation.diagnostics import Sample
-from aesbench.reporting import embedding
+from aesbench.publishing import essay_maps
 
 ONE = Selection("demo", targets=("1",))
 GOLD = np.random.default_rng(0).normal(50, 10, 2000).round()
@@ -74,11 +74,11 @@ def test_without_the_corpus_it_shows_what_the_records_hold(put, shipped):
 
 
 def test_essay_vectors_are_mapped_at_each_stage(put, monkeypatch):
-    monkeypatch.setattr(embedding, "POINTS", 40)
+    monkeypatch.setattr(essay_maps, "POINTS", 40)
     corpus = aesbench.load_corpus("demo")
     record = put("plaes[epochs=1,meta_iterations=1]", selection=ONE)[0]
-    (_, _, by_prompt), (_, _, by_level) = embedding.embedding_figures(record, corpus, "cpu")
+    (_, _, by_prompt), (_, _, by_level) = essay_maps.embedding_figures(record, corpus, "cpu")
     assert [axes.get_title() for axes in by_prompt.axes] == ["initial", "after Step I", "final"]
     assert [text.get_text() for text in by_prompt.legends[0].texts] == ["P2", "P3", "P4"]
     assert sum(len(dots.get_offsets()) for dots in by_level.axes[0].collections) == 40
-    assert not list(embedding.embedding_figures(put("constant", selection=ONE)[0], corpus, "cpu"))
+    assert not list(essay_maps.embedding_figures(put("constant", selection=ONE)[0], corpus, "cpu"))

@@ -8,9 +8,9 @@ from sklearn.metrics import cohen_kappa_score
 import aesbench
 from aesbench import AesbenchError, Selection
 from aesbench.models.variant import Variant
+from aesbench.results.store import Store
 from aesbench.runs.outcome import RunsFailed
 from aesbench.runs.plan import plan
-from aesbench.runs.store import Store
 
 pytestmark = pytest.mark.usefixtures("stage")
 

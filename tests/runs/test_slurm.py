@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 import aesbench
+from aesbench.results.store import Store
 from aesbench.runs.slurm import Slurm
-from aesbench.runs.store import Store
 
 
 @pytest.fixture

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 import aesbench
 from aesbench.models.variant import Variant
 from aesbench.protocol.splits import Target
-from aesbench.runs.job import Experiment, Job
-from aesbench.runs.record import FORMAT
-from aesbench.runs.store import Store
+from aesbench.results.experiment import Experiment
+from aesbench.results.record import FORMAT
+from aesbench.results.store import Store
+from aesbench.runs.job import Job
 
 FORMAT_1 = Store(Path(__file__).with_name("format-1"))  # Never to be written again: users have such files.
 

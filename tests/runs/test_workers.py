@@ -10,13 +10,14 @@ import pytest
 import aesbench
 from aesbench import Selection
 from aesbench.folders import results_folder
-from aesbench.models.registry import code_of, plugin_files, unload_plugin
+from aesbench.models.registry import plugin_files, unload_plugin
 from aesbench.models.variant import Variant
+from aesbench.results.identity import code_of
+from aesbench.results.store import Store
 from aesbench.runs.messages import Done, Failed
 from aesbench.runs.outcome import RunsFailed
 from aesbench.runs.plan import plan
 from aesbench.runs.pool import Pool
-from aesbench.runs.store import Store
 
 pytestmark = pytest.mark.usefixtures("stage")
 DEMO = Selection("demo")
@@ -129,7 +130,7 @@ def test_a_store_that_cannot_be_written_is_named_before_any_training(stage):
 def on_cards(models, cards=1, seeds=(12,)):
     """The endings of these models' jobs, with the CPU standing in for each card."""
     jobs = plan([Variant.parse(model) for model in models], aesbench.load_corpus("demo"), DEMO, seeds)
-    with Pool(jobs, ["cpu"] * cards, cpu_workers=1, runs_per_card=4) as pool:
+    with Pool(jobs, ["cpu"] * cards, cpu_workers=1, runs_per_gpu=4) as pool:
         return [event for event in pool.events() if isinstance(event, Done | Failed)]
 
 

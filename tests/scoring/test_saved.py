@@ -9,7 +9,7 @@ import pytest
 import aesbench
 from aesbench import AesbenchError, Context, Essays, Prompt, Scale, Selection
 from aesbench.models import variant
-from aesbench.models.contract import one_thread, seeded_model
+from aesbench.models.fitting import one_thread, seeded_model
 from aesbench.models.registry import find_model
 from aesbench.protocol.splits import whole_corpus_task
 from aesbench.scoring.scorer import unused_id

@@ -1,0 +1,1 @@
+"""Systems outside the harness: their folds, and their predictions in and out."""

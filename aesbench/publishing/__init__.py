@@ -1,0 +1,1 @@
+"""Writing what others will read: folders of leaderboards, and HTML reports."""

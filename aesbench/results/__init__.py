@@ -1,0 +1,1 @@
+"""What identifies a run, its record, the store, and finding rows in it."""
