@@ -1,5 +1,6 @@
 """Imported corpora on disk: one file each, with a summary on one JSON line and the essays on the next."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -53,11 +54,19 @@ def save(corpus: Corpus, replace: bool = False) -> None:
     columns["scores"] = dict(zip(corpus.traits, corpus.scores.T, strict=True))
     content = msgspec.json.Encoder(enc_hook=lambda array: array.tolist()).encode_lines([header, columns])
     path = path_of(corpus.name)
-    if not replace and path.exists() and path.read_bytes() != content:
+    if not replace and path.exists() and not _is_stored(corpus.name, header, content):
         raise AesbenchError(
             f"There is already a different corpus named {corpus.name}. Add --replace to overwrite it."
         )
     write_atomically(path, content)
+
+
+def _is_stored(name: str, header: Header, content: bytes) -> bool:
+    """Whether the file holds the same corpus, written before the header had some of today's empty fields."""
+    with suppress(AesbenchError):
+        essays = path_of(name).read_bytes().partition(b"\n")[2]
+        return read_header(name) == header and essays == content.partition(b"\n")[2]
+    return False
 
 
 def read_header(name: str) -> Header:

@@ -22,13 +22,23 @@ class Range:
 
 @dataclass(frozen=True)
 class Prompt:
-    """A writing task as its rubric describes it. ``scales`` has one entry for each scored trait."""
+    """A writing task.
+
+    Attributes:
+        scales: One for each scored trait.
+        task, grade, genre: Its description, for models that say ``reads_prompts``.
+        wording, passage, rubrics: The task as the writers saw it, the text that they wrote about, and each
+            trait's rubric, for models that say ``reads_rubrics``.
+    """
 
     id: str
     scales: Mapping[str, Scale]
     task: str = ""
     grade: int | None = None
     genre: str | None = None
+    wording: str = ""
+    passage: str = ""
+    rubrics: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def ranges(self) -> dict[str, Range]:

@@ -61,9 +61,12 @@ def fit_model(
 
 def declared_prompt(spec: ModelSpec, prompt: Prompt) -> Prompt:
     """A prompt without the parts that the model does not say it reads. They cannot affect its results."""
+    declared = Prompt(prompt.id, prompt.scales)
     if spec.reads_prompts:
-        return Prompt(prompt.id, prompt.scales, prompt.task, prompt.grade, prompt.genre)
-    return Prompt(prompt.id, prompt.scales)
+        declared = replace(declared, task=prompt.task, grade=prompt.grade, genre=prompt.genre)
+    if spec.reads_rubrics:
+        declared = replace(declared, wording=prompt.wording, passage=prompt.passage, rubrics=prompt.rubrics)
+    return declared
 
 
 def declared_essays(spec: ModelSpec, essays: E) -> E:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
@@ -24,4 +24,10 @@ def aesbench_models() -> Iterable[ModelSpec]:
 @hookspec
 def aesbench_corpora() -> Iterable[CorpusSpec]:
     """Return the corpora that this plugin adds."""
+    return ()
+
+
+@hookspec
+def aesbench_probes() -> Iterable[Any]:
+    """Return the probes that this plugin adds to ``aesbench audit``."""
     return ()

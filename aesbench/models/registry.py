@@ -20,7 +20,7 @@ from aesbench.models.plugin_code import PluginCode, locate
 from aesbench.models.spec import ModelSpec
 
 log = logging.getLogger(__name__)
-_HOOKS = ("aesbench_models", "aesbench_corpora")
+_HOOKS = ("aesbench_models", "aesbench_corpora", "aesbench_probes")
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class _Plugin:
         manager.register(self.entry.load())
         manager.check_pending()
         if self.read and not any(getattr(manager.hook, name).get_hookimpls() for name in _HOOKS):
-            raise AesbenchError("It has no function aesbench_models or aesbench_corpora with @hookimpl.")
+            raise AesbenchError(f"It has no function {' or '.join(_HOOKS)} with @hookimpl.")
         specs = [spec for result in getattr(manager.hook, hook)() for spec in result]
         if not all(
             isinstance(spec, ModelSpec) if hook == "aesbench_models" else hasattr(spec, "name")

@@ -26,6 +26,8 @@ class Model(Protocol):
     - ``save(folder)`` and ``load(folder)`` write and restore the fitted state, without pickles. ``load`` is
       called on a model freshly built from the same config.
     - ``embed(essays)`` returns one vector for each essay.
+    - ``estimate(task, essays)`` returns what predicting them would cost, such as ``{"calls": 120}``, for
+      ``run --dry-run``. It is called on an unfitted model, and must cost nothing itself.
     - ``prepare(essays)`` is called once, before any run starts, with a whole unscored corpus. It may only
       fill caches, so that parallel runs do not repeat slow work.
     """
@@ -64,6 +66,10 @@ class ModelSpec:
         uses_gpu: It trains on ``context.device``.
         thread_safe: It keeps no global state, random generators included, so that several runs can share a
             process and with it a GPU.
+        reads_rubrics: It is also given prompts' verbatim wording, source passage and rubrics.
+        trains: If false, it learns nothing from source essays: it is given none, is asked for no dev scores,
+            runs one seed unless told otherwise, and is tried on a few essays before the rest.
+        noisy: Asked twice, it may answer differently. Its scores are then not checked against each other.
         deterministic: The seed changes nothing, so one seed is run, and tables ask for no more.
         metric_setting: The setting that names the metric which the model is tuned for, if it has one.
         shown_notes: For a numeric note that tables should show, its wording. ``{mean}`` and ``{total}`` stand
@@ -90,6 +96,9 @@ class ModelSpec:
     uses_gpu: bool = False
     thread_safe: bool = False
     full_from: Mapping[str, float] = field(default_factory=dict)
+    reads_rubrics: bool = False
+    trains: bool = True
+    noisy: bool = False
     deterministic: bool = False
     metric_setting: str = ""
     shown_notes: Mapping[str, str] = field(default_factory=dict)

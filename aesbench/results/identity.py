@@ -46,7 +46,7 @@ def experiment_key(
     spec = variant.spec
     settings = {**(spec.quick if selection.quick else {}), **variant.settings, **inputs}
     prompts = [_prompt(declared_prompt(spec, each)) for each in corpus.prompts.values()]
-    data = (corpus.fingerprint, prompts if spec.reads_prompts else None, traits)
+    data = (corpus.fingerprint, prompts if spec.reads_prompts or spec.reads_rubrics else None, traits)
     track = {STANDARD.name: False, STRICT.name: True}.get(selection.track, selection.track)
     return digest(spec.name, code, settings, data, selection.protocol, track, selection.quick)
 

@@ -69,7 +69,11 @@ def other_inputs(record: Record, corpus: Corpus | None, shipped: bool) -> bool:
         return False
     with suppress(AesbenchError, OSError):  # What cannot be read on this machine cannot be checked.
         variant = Variant.parse(record.model, record.settings)
-        if corpus and corpus.fingerprint == record.corpus and (spec.reads_prompts or record.quick):
+        if (
+            corpus
+            and corpus.fingerprint == record.corpus
+            and (spec.reads_prompts or spec.reads_rubrics or record.quick)
+        ):
             selection = replace(record.selection, traits=tuple(record.traits or corpus.traits))
             return Experiment(variant, corpus, selection).key != record.experiment
         return dict(spec.inputs(variant.config(record.quick))) != record.inputs
