@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 from tabulate import tabulate
 
-from aesbench.errors import unknown
+from aesbench.errors import first_few, unknown
 
 FORMATS = ("md", "latex", "csv", "json")
 
@@ -74,9 +74,9 @@ class Rendered:
         return self.render()
 
 
-def _one_line(text: str) -> str:
-    """Without line breaks, or codes that would steer a terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
+def plain(text: str) -> str:
+    """Without line breaks, codes that steer a terminal or reverse text, and characters that XML forbids."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+", " ", text)
 
 
 # Only what could act as markup where it stands, since this text is also read as it is, in a terminal.
@@ -86,7 +86,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def escape_markdown(text: str) -> str:
-    text = _MARKUP.sub(r"\\\g<0>", _one_line(text)).translate(_ENTITIES)
+    text = _MARKUP.sub(r"\\\g<0>", plain(text)).translate(_ENTITIES)
     return text.replace("*", r"\*") if text.count("*") > 1 else text
 
 
@@ -111,15 +111,23 @@ def markdown(blocks: Iterable[Block]) -> str:
             case Bullets(items) if items:
                 parts.append("\n".join(f"- {_paragraph(item)}" for item in items))
             case Commands(lines) if lines:
-                parts.append("\n".join(["```console", *map(_one_line, lines), "```"]))
+                parts.append("\n".join(["```console", *map(plain, lines), "```"]))
             case str() if block:
                 parts.append(_paragraph(block))
     return "\n\n".join(parts) + "\n"
 
 
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho varsigma sigma "
+    "tau upsilon phi chi psi omega"
+)
+_GREEK_CAPITALS = "ΓΔΘΛΞΠΣΥΦΨΩ"  # TeX has no command for the others, or for omicron.
+_GREEK_COMMANDS = {chr(code): name for code, name in enumerate(_GREEK.split(), 0x3B1) if name != "omicron"}
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {character: "{" + character + "}" for character in "[]*"}  # After \\ or \item they would be arguments.
+    | {letter: f"$\\{name}$" for letter, name in _GREEK_COMMANDS.items()}
+    | {letter: f"$\\{_GREEK_COMMANDS[letter.lower()].title()}$" for letter in _GREEK_CAPITALS}
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
@@ -131,14 +139,16 @@ _LATEX = str.maketrans(
         "†": r"\dag{}",
     }
 )
+# Without further packages, pdfLaTeX has most of Latin-1, and dashes, curly quotes and the ellipsis.
+_NOT_IN_PDFLATEX = re.compile(r"[«»ÐÞðþ]|[^\x00-\xff\u2013\u2014\u2018\u2019\u201c\u201d\u2026]")
 
 
 def escape_latex(text: str) -> str:
-    return re.sub(r"-(?=-)", "-{}", _one_line(text).translate(_LATEX))
+    return re.sub(r"-(?=-)", "-{}", plain(text).translate(_LATEX))
 
 
 def latex(blocks: Iterable[Block]) -> str:
-    """A fragment for a document that loads booktabs and graphicx."""
+    """A fragment for a document that loads booktabs and graphicx. It says if pdfLaTeX will not do."""
     parts = []
     for block in blocks:
         match block:
@@ -163,4 +173,6 @@ def latex(blocks: Iterable[Block]) -> str:
                 parts.append("\n".join([r"\begin{itemize}", *lines, r"\end{itemize}"]))
             case str() if block:
                 parts.append(escape_latex(block))
+    if missing := dict.fromkeys(_NOT_IN_PDFLATEX.findall("".join(parts))):
+        parts.insert(0, f"% Compile with XeLaTeX or LuaLaTeX, and a font that has {first_few(missing, 20)}.")
     return "\n\n".join(parts) + "\n"
