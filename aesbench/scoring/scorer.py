@@ -6,6 +6,7 @@ written last, in one step, so a folder holds either the whole earlier model or t
 
 import hashlib
 import logging
+import os
 import shutil
 import uuid
 from collections.abc import Collection
@@ -17,8 +18,10 @@ from typing import Annotated, Any, Self
 
 import msgspec
 
+from aesbench.cache import writing
 from aesbench.errors import AesbenchError, first_few
-from aesbench.files import check_format, write_atomically
+from aesbench.files import check_format, digest, write_atomically
+from aesbench.folders import cache_folder
 from aesbench.models.fitting import seeded_model
 from aesbench.models.spec import Model
 from aesbench.models.variant import Variant
@@ -31,11 +34,17 @@ MANIFEST = "scorer.json"
 
 
 class HeldOut(msgspec.Struct, frozen=True):
-    """The mean QWK of a model on prompts that it was not trained on, from the runs in ``source``."""
+    """The mean QWK of a model on prompts that it was not trained on, from the runs in ``source``.
+
+    Attributes:
+        corpora: The corpora that it was measured on, each left out of training as a whole. If there are none,
+            it was measured on left-out prompts of the training corpus.
+    """
 
     qwk: float
     prompts: int
     source: str
+    corpora: list[str] = []
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -93,10 +102,15 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         text = (
             f"{self.variant}, {self.track} track, trained {'briefly ' if self.shortened else ''}on {corpus}. "
         )
-        if self.held_out:
+        if self.held_out and self.held_out.corpora:
+            text += (
+                f"On corpora that it was not trained on ({', '.join(self.held_out.corpora)}), its mean QWK "
+                f"is {self.held_out.qwk:.3f} in {self.held_out.source} runs."
+            )
+        elif self.held_out:
             text += (
                 f"Its held-out QWK there is {self.held_out.qwk:.3f}, the mean over {self.held_out.prompts} "
-                f"unseen prompts in {self.held_out.source} runs."
+                f"unseen prompts in {self.held_out.source} runs. It may be lower on other essays."
             )
         else:
             text += "Its held-out QWK has not been measured."
@@ -114,20 +128,21 @@ class Scorer:
 
     def save(self, folder: Path) -> None:
         """Write the model, in place of any earlier one. Other files in the folder stay."""
-        earlier, state = None, folder / f"state-{uuid.uuid4().hex[:8]}"
-        with suppress(AesbenchError):
-            earlier = folder / Manifest.read(folder).state
-        state.mkdir(parents=True)
-        try:
-            self.model.save(state)  # type: ignore[attr-defined]
-            manifest = msgspec.structs.replace(self.manifest, state=state.name, files=_sums(state))
-            content = msgspec.json.format(msgspec.json.encode(manifest, order="deterministic"), indent=1)
-            write_atomically(folder / MANIFEST, content + b"\n")
-        except BaseException:
-            shutil.rmtree(state, ignore_errors=True)
-            raise
-        if earlier:
-            shutil.rmtree(earlier, ignore_errors=True)
+        state = folder / f"state-{uuid.uuid4().hex[:8]}"
+        with writing(
+            cache_folder() / "saving" / digest(os.fsencode(folder.resolve()))
+        ):  # One save at a time.
+            try:
+                state.mkdir(parents=True)
+                self.model.save(state)  # type: ignore[attr-defined]
+                for path in filter(Path.is_file, state.rglob("*")):
+                    with path.open("ab") as file:
+                        os.fsync(file.fileno())
+                manifest = msgspec.structs.replace(self.manifest, state=state.name, files=_sums(state))
+                content = msgspec.json.format(msgspec.json.encode(manifest, order="deterministic"), indent=1)
+                write_atomically(folder / MANIFEST, content + b"\n")
+            finally:
+                _remove_unused_states(folder, state)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -153,6 +168,16 @@ def load_scorer(folder: Path | str) -> Scorer:
 def unused_id(taken: Collection[str]) -> str:
     """An id for a new prompt. Models remember prompts by id, so it is none that they were trained on."""
     return next(id_ for number in count(1) if (id_ := f"new-{number}") not in taken)
+
+
+def _remove_unused_states(folder: Path, new: Path) -> None:
+    """Keep the subfolder that ``scorer.json`` names now. Others are from earlier or stopped saves."""
+    try:
+        unused = set(folder.glob("state-" + "[0-9a-f]" * 8)) - {folder / Manifest.read(folder).state}
+    except AesbenchError:
+        unused = {new}
+    for state in unused:
+        shutil.rmtree(state, ignore_errors=True)
 
 
 def _check_code(folder: Path, manifest: Manifest, variant: Variant) -> None:

@@ -1,20 +1,17 @@
 """A cache with one entry for each text, so that any subset of a corpus finds its earlier work."""
 
 import hashlib
-import logging
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from filelock import FileLock
-
+from aesbench.cache import sealed, unsealed, warn_unwritable, writing
 from aesbench.files import digest
 from aesbench.folders import cache_folder
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
 Compute = Callable[[list[str]], Iterable[Mapping[str, bytes]]]
 
@@ -33,7 +30,7 @@ class TextStore(Generic[T]):
         ``compute`` is given the distinct texts that have no value yet, and yields their encoded values in
         batches. Each batch is saved as it comes. Whoever needs more while another is computing waits.
         """
-        path = cache_folder() / self._kind / f"{digest(key)}.sqlite"
+        path = cache_folder() / self._kind / f"{digest(key)}.db"
         known = self._memory.setdefault(path, {})
         if missing := [text for text in texts if text not in known]:
             with self._lock:
@@ -42,12 +39,12 @@ class TextStore(Generic[T]):
         return [known[text] for text in texts]
 
     def _compute(self, path: Path, texts: list[str], compute: Compute) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
+        with writing(path) as allowed:
             if missing := self._recall(path, texts):
                 for batch in compute(missing):
                     self._memory[path].update({text: self._decode(value) for text, value in batch.items()})
-                    _write(path, batch)
+                    if allowed:
+                        _write(path, batch)
 
     def _recall(self, path: Path, texts: list[str]) -> list[str]:
         """Load what the file has of these texts, and return the rest."""
@@ -62,25 +59,40 @@ def _hash(text: str) -> bytes:
 
 
 def _read(path: Path, texts: list[str]) -> dict[str, bytes]:
-    if not (texts and path.exists()):
-        return {}
-    try:
-        with closing(sqlite3.connect(path, timeout=60)) as database:
-            database.execute("BEGIN")  # One file lock for all the look-ups.
-            query = "SELECT value FROM entries WHERE hash = ?"
-            return {text: row[0] for text in texts for row in database.execute(query, [_hash(text)])}
-    except sqlite3.OperationalError:  # Busy, or still without its table.
-        return {}
-    except sqlite3.DatabaseError:  # Damaged, so it is built again.
-        path.unlink(missing_ok=True)
-        return {}
+    """The stored values. SQLite does not notice damage inside a value, so each has a checksum."""
+    found = {}
+    with suppress(sqlite3.Error), _opened(path) as database:  # It may be absent, busy or damaged.
+        database.execute("BEGIN")  # One file lock for all the look-ups.
+        for text in texts:
+            key = _hash(text)
+            row = database.execute("SELECT CAST(value AS BLOB) FROM entries WHERE hash = ?", [key]).fetchone()
+            if row and row[0] and (value := unsealed(row[0], key)) is not None:
+                found[text] = value
+    return found
 
 
 def _write(path: Path, values: Mapping[str, bytes]) -> None:
-    rows = [(_hash(text), value) for text, value in values.items()]
+    rows = [(key := _hash(text), sealed(value, key)) for text, value in values.items()]
     try:
-        with closing(sqlite3.connect(path, timeout=60)) as database, database:
+        if not path.exists():
+            path.touch(0o600)
+        with _opened(path) as database, database:
             database.execute("CREATE TABLE IF NOT EXISTS entries (hash BLOB PRIMARY KEY, value BLOB)")
             database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
-    except sqlite3.Error as error:
-        log.warning("Could not write to the cache: %s", error)
+    except (sqlite3.Error, OSError) as error:
+        warn_unwritable(str(error))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    """A connection to a file that exists. One that turns out to be damaged is removed, to be built again."""
+    try:
+        with closing(
+            sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", timeout=60, uri=True)
+        ) as database:
+            yield database
+    except sqlite3.DatabaseError as error:
+        if not isinstance(error, sqlite3.OperationalError):  # That one means absent, busy or read-only.
+            with suppress(OSError):
+                path.unlink()
+        raise

@@ -167,3 +167,20 @@ def test_a_new_prompt_never_has_a_source_prompt_s_id(saved, essays, monkeypatch)
     )
     aesbench.score(scorer, essays, "1:6")
     assert seen == ["new-2"]
+
+
+@pytest.mark.parametrize(("renamed", "model"), [(False, "rankcal"), (True, "constant")])
+def test_ctrl_c_at_the_swap_leaves_one_whole_model_and_no_debris(copy, monkeypatch, renamed, model):
+    def interrupted(draft, path):
+        if renamed:
+            draft.rename(path)
+        raise KeyboardInterrupt
+
+    scorer = train(copy.with_name("other"), "constant")
+    (copy / "state-0123abcd").mkdir()  # As a killed save leaves it.
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        scorer.save(copy)
+    manifest = aesbench.load_scorer(copy).manifest
+    assert manifest.model == model
+    assert {path.name for path in copy.iterdir()} == {"scorer.json", manifest.state}

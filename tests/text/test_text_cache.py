@@ -84,6 +84,6 @@ def test_interrupted_work_is_kept():
 
 def test_a_damaged_cache_is_built_again(cache):
     TextStore("kind", bytes.decode).get("key", ["a"], upper)
-    next(cache.glob("kind/*.sqlite")).write_bytes(b"damaged" * 1000)
+    next(cache.glob("kind/*.db")).write_bytes(b"damaged" * 1000)
     assert TextStore("kind", bytes.decode).get("key", ["a"], upper) == ["A"]
     assert TextStore("kind", bytes.decode).get("key", ["a"], fail) == ["A"]
