@@ -16,9 +16,15 @@ log = logging.getLogger(__name__)
 
 
 def read_predictions(
-    table: Table, corpus: Corpus, cells: Mapping[Target, Sequence[str]]
+    table: Table,
+    corpus: Corpus,
+    cells: Mapping[Target, Sequence[str]],
+    rows: Mapping[Target, np.ndarray] | None = None,
 ) -> dict[Target, Predictions]:
-    """Each target's predictions for its traits, in the corpus's order. Nothing is filled in or rescaled."""
+    """Each target's predictions for its traits, in the corpus's order. Nothing is filled in or rescaled.
+
+    ``rows`` are the corpus's rows that each target must cover; by default, all of its essays.
+    """
     ids, prompt_of = table.ids(), dict(zip(corpus.ids, corpus.prompt_ids, strict=True))
     table.refuse([id_ not in prompt_of for id_ in ids], "essay_id", f"is not an essay of {corpus.name}")
     if "prompt" in table:
@@ -27,7 +33,8 @@ def read_predictions(
         ]
         _refuse(table, ids[wrong], f"gives another prompt than {corpus.name} does")
 
-    essays = {target: corpus.ids[corpus.rows(*target.prompt_ids)] for target in cells}
+    rows = rows or {target: corpus.rows(*target.prompt_ids) for target in cells}
+    essays = {target: corpus.ids[rows[target]] for target in cells}
     place = {id_: index for index, id_ in enumerate(ids)}
     missing = [id_ for members in essays.values() for id_ in members if id_ not in place]
     whole = ",".join(
@@ -40,7 +47,7 @@ def read_predictions(
         f" To score the complete targets only, add --targets {whole}." if whole else "",
     )
     if others := len(ids) - sum(map(len, essays.values())):
-        log.info("Ignoring %d essays that are in none of the selected targets.", others)
+        log.info("Ignoring %d essays that are not among those to be tested.", others)
 
     numbers = {
         trait: table.numbers(trait)
@@ -49,8 +56,8 @@ def read_predictions(
     }
     found = {}
     for target, members in essays.items():
-        scales, rows = corpus.prompts[target.prompt_ids[0]].scales, [place[id_] for id_ in members]
-        scores = {trait: numbers[trait][rows] for trait in cells[target]}
+        scales, places = corpus.prompts[target.prompt_ids[0]].scales, [place[id_] for id_ in members]
+        scores = {trait: numbers[trait][places] for trait in cells[target]}
         if _look_normalised(scores, scales):
             advice = (
                 " Map 0..1 to the prompt's ranges. If they are meant as they are, round them to valid scores."
