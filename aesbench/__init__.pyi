@@ -1,4 +1,5 @@
 from .cache import cached as cached
+from .cache import read_only_cache as read_only_cache
 from .corpora.catalog import add_corpus as add_corpus
 from .corpora.catalog import fetch_corpus as fetch_corpus
 from .corpora.catalog import list_corpora as list_corpora

@@ -32,6 +32,22 @@ def pearson(gold: ArrayLike, predicted: ArrayLike) -> float:
     return float(np.corrcoef(g, p)[0, 1])
 
 
+def spearman(gold: ArrayLike, predicted: ArrayLike) -> float:
+    """Pearson's r of the ranks, with tied scores sharing their mean rank."""
+
+    def ranks(values: ArrayLike) -> np.ndarray:
+        _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+        return (np.cumsum(counts) - (counts - 1) / 2)[level]
+
+    return pearson(ranks(gold), ranks(predicted))
+
+
+def oracle_qwk(gold: np.ndarray, predicted: np.ndarray, scale: Scale) -> float:
+    """QWK after the predictions are given the true mean and spread, which no model may know."""
+    z = (predicted - predicted.mean()) / predicted.std() if np.ptp(predicted) else np.zeros(len(gold))
+    return rounded_qwk(gold, gold.mean() + gold.std() * z, scale)
+
+
 def rounded_qwk(gold: np.ndarray, predicted: np.ndarray, scale: Scale) -> float:
     return qwk(gold, scale.round(predicted))
 
@@ -58,6 +74,9 @@ class Metric:
         pooling: How the within-prompt protocol gets one figure for the essays of several prompts: as a
             ``mean`` over essays, or as their ``correlation``. Without it, the prompts' figures are averaged.
         within_prompt: The within-prompt protocol shows it by default.
+        of_ranking: It judges the order of the essays apart from their calibration. Leaderboards show it
+            beside QWK.
+        heading: Its name in tables, if that is not its name in capitals.
     """
 
     name: str
@@ -66,6 +85,12 @@ class Metric:
     higher_is_better: bool = True
     pooling: Literal["mean", "correlation"] | None = None
     within_prompt: bool = False
+    of_ranking: bool = False
+    heading: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.heading or self.name.upper()
 
 
 METRICS = {
@@ -76,6 +101,20 @@ METRICS = {
         Metric("s2", "the mean absolute error", mean_absolute_error, False, "mean", within_prompt=True),
         Metric("s3", "the mean squared error", mean_squared_error, False, "mean", within_prompt=True),
         Metric("pc", "Pearson's r", lambda g, p, _: pearson(g, p), True, "correlation", within_prompt=True),
+        Metric(
+            "spearman",
+            "the correlation of ranks",
+            lambda g, p, _: spearman(g, p),
+            of_ranking=True,
+            heading="Spearman",
+        ),
+        Metric(
+            "oracle",
+            "QWK given the target's true mean and spread, which no model may use",
+            oracle_qwk,
+            of_ranking=True,
+            heading="Oracle QWK",
+        ),
     )
 }
 

@@ -1,5 +1,6 @@
 """The command line: thin commands over the Python API. Each imports what it needs when it runs."""
 
+import io
 import logging
 import sys
 from importlib.metadata import version
@@ -35,6 +36,9 @@ def _common(
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):  # Redirected on Windows, they would have its legacy encoding.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     notices = logging.getLogger("aesbench")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)

@@ -19,12 +19,17 @@ def compare(
     selection: Selection,
     models: options.Rows,
     ttest: Annotated[bool, typer.Option("--ttest", help="Add paired t-tests of every pair.")] = False,
+    against: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Test each row against this one, and no other pair.")
+    ] = None,
     format: options.Format = "md",
     metric: options.Metrics = "",
     anchors: options.Anchors = 10,
 ) -> None:
     """Set models side by side, by prompt and by trait, with significance tests."""
-    comparison = aesbench.compare(models, selection, ttest=ttest, metrics=metric, anchors=anchors)
+    comparison = aesbench.compare(
+        models, selection, ttest=ttest, against=against, metrics=metric, anchors=anchors
+    )
     typer.echo(comparison.render(format), nl=False)
     if format.lower() == "csv":
         sources = ", ".join(f"{row.name} ({row.source})" for row in comparison.rows)

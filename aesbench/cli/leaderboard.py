@@ -18,6 +18,9 @@ log = logging.getLogger(__name__)
 @options.with_selectors()
 def leaderboard(
     selection: Selection,
+    models: Annotated[
+        list[str] | None, typer.Argument(metavar="[MODEL...]", help="With --publish: only these rows.")
+    ] = None,
     format: options.Format = "md",
     publish: Annotated[
         bool, typer.Option("--publish", help="Copy your finished runs into the folder and rewrite its pages.")
@@ -33,11 +36,15 @@ def leaderboard(
     anchors: options.Anchors = 10,
 ) -> None:
     """Rank all models beside the published figures; publish or verify the pages."""
+    if models and not publish:
+        raise typer.BadParameter(
+            "Names go with --publish. To see some rows, use compare.", param_hint="MODEL"
+        )
     if publish or verify:
         from aesbench.publishing.verify import FOLDER
 
         if publish:
-            aesbench.publish(selection, folder=folder or FOLDER, replace=replace)
+            aesbench.publish(selection, models=models or (), folder=folder or FOLDER, replace=replace)
         if verify:
             typer.echo(aesbench.verify(folder))
         return

@@ -17,7 +17,13 @@ Command = Callable[..., None]
 
 
 def _use_folder(context: typer.Context, option: typer.CallbackParam, folder: Path | None) -> Path | None:
-    context.with_resource(use_folders(**{str(option.name).removesuffix("_dir"): folder}))
+    name = str(option.name).removesuffix("_dir")
+    context.with_resource(use_folders(**{name: folder}))
+    if folder:
+        from aesbench.results.commands import folder_options
+
+        token = folder_options.set((*folder_options.get(), f"--{name}", str(folder)))
+        context.call_on_close(lambda: folder_options.reset(token))
     return folder
 
 
@@ -66,7 +72,9 @@ Settings = Annotated[
 
 
 def _selectors(
-    dataset: Annotated[str, typer.Option(help="The corpus; see 'aesbench data list'.")] = "asap++",
+    dataset: Annotated[
+        str, typer.Option(help="A corpus, several such as A,B, or suite; see 'aesbench data list'.")
+    ] = "asap++",
     track: Annotated[str, typer.Option(help=f"One of {', '.join(TRACKS)}.")] = Selection.track,
     protocol: Annotated[str, typer.Option(help="cross-prompt or within-prompt.")] = "cross-prompt",
     targets: Annotated[str, typer.Option(help="'all', or target prompts such as 1,3.")] = "all",
@@ -74,6 +82,23 @@ def _selectors(
     quick: Annotated[
         bool, typer.Option("--quick", help="Shortened runs, kept apart and never ranked.")
     ] = False,
+    train_on: Annotated[
+        str, typer.Option(metavar="A[,B]", help="Train on these corpora instead, and test on --dataset.")
+    ] = "",
+    trait_map: Annotated[
+        str,
+        typer.Option(
+            metavar="TARGET=SOURCE,...", help="With --train-on: the trait that another is learnt from."
+        ),
+    ] = "",
+    shots: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="K", help="With --track few-shot: scored target essays. Default: 10."),
+    ] = None,
+    train_share: Annotated[float, typer.Option(help="The share of the training essays to use.")] = 1.0,
+    sample: Annotated[
+        int | None, typer.Option(min=2, metavar="N", help="Predict and test only N essays of each target.")
+    ] = None,
     plugin: Plugins = None,
     data_dir: DataDir = None,
     cache_dir: CacheDir = None,

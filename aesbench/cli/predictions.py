@@ -54,13 +54,16 @@ def evaluate(
 
 
 @app.command()
-@options.with_selectors(without=("track", "quick", "cache_dir", "results_dir"))
+@options.with_selectors(without=("quick", "cache_dir", "results_dir"))
 def folds(
     selection: Selection,
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     format: Annotated[str, typer.Option(help="csv or jsonl.")] = "csv",
+    seed: Annotated[
+        int, typer.Option(min=0, help="On the few-shot track, it draws the shots.")
+    ] = DEFAULT_SEEDS[0],
     replace: options.Replace = False,
 ) -> None:
     """Write each target's train, dev and unscored target essays, for an outside system."""
-    paths = aesbench.export_folds(out, selection, format=format, replace=replace)
+    paths = aesbench.export_folds(out, selection, format=format, seed=seed, replace=replace)
     log.info("Wrote %d files to %s.", len(paths), out)

@@ -47,6 +47,9 @@ def run(
             "--jobs", min=0, help="Runs at once; 0 runs them in this process. Default: one a core, 16 a GPU."
         ),
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the runs, and any calls and tokens, and make none.")
+    ] = False,
     slurm: Annotated[
         bool, typer.Option("--slurm", help="Submit the runs to Slurm, and wait for them.")
     ] = False,
@@ -66,7 +69,8 @@ def run(
     resources = aesbench.Slurm(partition, gpus, time, dict(text.partition("=")[::2] for text in sbatch or ()))
     if not slurm and resources != aesbench.Slurm():
         raise AesbenchError("--partition, --gpus, --time and --sbatch need --slurm.")
-    offer_download(selection.dataset)
+    for dataset in (*selection.datasets, *selection.train_on):
+        offer_download(dataset)
     try:
         outcome = aesbench.run(
             models,
@@ -76,6 +80,7 @@ def run(
             sweep={key: _values(text) for key, text in options.settings_of(sweep).items()},
             device=device,
             jobs=jobs,
+            dry_run=dry_run,
             slurm=resources if slurm else None,
         )
     except aesbench.RunsFailed as error:

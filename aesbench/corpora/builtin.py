@@ -1,5 +1,8 @@
 """The corpora that aesbench knows, registered as any plugin's are. Light to import."""
 
+import tomllib
+from pathlib import Path
+
 from aesbench.data.spec import CorpusSpec, Download
 from aesbench.models.hooks import hookimpl
 
@@ -20,6 +23,16 @@ _ASAP_TRAIT_HASHES = (
 _ELLIPSE = f"{_GITHUB}/scrosseye/ELLIPSE-Corpus/b5f4469611d2596810d31d1a60921e54ce97ad07"
 ELLIPSE_PASSWORD = "ellipse_test"  # Its authors publish this in their README.
 
+_ELLIPSE_TEST = Download(
+    f"{_ELLIPSE}/ELLIPSE_Final_github_test.zip",
+    "7e990c6392a9df9554d15bdd22f0b568d19095cd6676ad39cb1eaa69c977ed7a",
+    member="ELLIPSE_Final_github_test.csv",
+    password=ELLIPSE_PASSWORD,
+)
+_PERSUADE = f"{_GITHUB}/mariebexte/generalizing-similarity/47ab7b11d2990a34dbeb71145cf14f4f8b116aab"
+_PERSUADE_HASHES = tomllib.loads(Path(__file__).with_name("persuade-15k.toml").read_text("utf-8"))
+_PERSUADE_TERMS = "The PERSUADE 2.0 corpus (Crossley et al. 2024), CC BY-NC-SA 4.0."
+
 DEMO = CorpusSpec(
     "demo",
     "aesbench.corpora.demo:generate",
@@ -39,6 +52,7 @@ ASAP = CorpusSpec(
         "2018), CC BY-SA 4.0, for non-commercial research."
     ),
     essays=12_976,
+    fingerprint="578cd63e3363117c",
     downloads=(
         Download(
             f"{_ASAP}/training_set_rel3.tsv",
@@ -59,13 +73,46 @@ ELLIPSE = CorpusSpec(
             f"{_ELLIPSE}/ELLIPSE_Final_github_train.csv",
             "782344e99668a3ff508d7410c0eb6e36da70f3b28f81c96e367f1ca04924b06c",
         ),
-        Download(
-            f"{_ELLIPSE}/ELLIPSE_Final_github_test.zip",
-            "7e990c6392a9df9554d15bdd22f0b568d19095cd6676ad39cb1eaa69c977ed7a",
-            member="ELLIPSE_Final_github_test.csv",
-            password=ELLIPSE_PASSWORD,
-        ),
+        _ELLIPSE_TEST,
     ),
+)
+ELLIPSE_TEST = CorpusSpec(
+    "ellipse-test",
+    "aesbench.corpora.ellipse:read_test",
+    summary="The official test file of ELLIPSE, with all its 44 prompts",
+    needs="ELLIPSE_Final_github_test.csv, loose or in its zip",
+    terms=ELLIPSE.terms,
+    essays=2_571,
+    fingerprint="a42f687ea5ae3bcb",
+    downloads=(_ELLIPSE_TEST,),
+)
+PERSUADE_15K = CorpusSpec(
+    "persuade-15k",
+    "aesbench.corpora.persuade:read_15k",
+    summary="1,000 US school essays on each of PERSUADE's 15 prompts, scored 1 to 6",
+    needs="the folders data/0 to data/14 of github.com/mariebexte/generalizing-similarity, loose or zipped",
+    terms=f"{_PERSUADE_TERMS} The sample is that of Bexte, Ding and Horbach (2025).",
+    essays=15_000,
+    fingerprint="5b26836003c61d86",
+    downloads=tuple(
+        Download(f"{_PERSUADE}/{path}", sha, folder=path.rpartition("/")[0])
+        for path, sha in _PERSUADE_HASHES.items()
+    ),
+)
+PERSUADE = CorpusSpec(
+    "persuade",
+    "aesbench.corpora.persuade:read_whole",
+    summary="The whole of PERSUADE 2.0, with subgroups",
+    needs="persuade_2.0_human_scores_demo_id_github.csv, or persuade_corpus_2.0_train.csv and _test.csv",
+    terms=_PERSUADE_TERMS,
+    essays=25_996,
+)
+ASAP2 = CorpusSpec(
+    "asap2",
+    "aesbench.corpora.persuade:read_asap2",
+    summary="ASAP 2.0: source-based essays on 7 of PERSUADE's prompts, with subgroups",
+    needs="ASAP_2_Final_github_train.csv and ASAP_2_Final_github_test.csv",
+    terms="The ASAP 2.0 corpus (Crossley et al.). Its terms are at github.com/scrosseye/ASAP_2.0.",
 )
 ICLE = CorpusSpec(
     "icle",
@@ -85,4 +132,4 @@ ICLE = CorpusSpec(
 
 @hookimpl
 def aesbench_corpora() -> list[CorpusSpec]:
-    return [DEMO, ASAP, ELLIPSE, ICLE]
+    return [DEMO, ASAP, ELLIPSE_TEST, PERSUADE_15K, ELLIPSE, PERSUADE, ASAP2, ICLE]

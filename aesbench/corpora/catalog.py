@@ -1,5 +1,6 @@
 """Loading, adding, fetching and listing corpora."""
 
+import dataclasses
 import logging
 import re
 import shlex
@@ -14,6 +15,7 @@ from aesbench.data.corpus import Corpus
 from aesbench.data.spec import CorpusSpec
 from aesbench.errors import AesbenchError, unknown
 from aesbench.models.registry import registered
+from aesbench.protocol.selection import corpora_in
 
 log = logging.getLogger(__name__)
 
@@ -46,12 +48,17 @@ def absent_spec(name: str) -> CorpusSpec | None:
 def load_corpus(name: str) -> Corpus:
     """A corpus by name: ``demo``, one that was added or fetched, or one that a plugin brings."""
     if name in storage.stored_names():
-        return storage.load(name)
+        corpus, spec = storage.load(name), _specs().get(name)
+        if spec and (caveat := spec.caveat(corpus)):
+            return dataclasses.replace(corpus, caveat=caveat)
+        return corpus
     if spec := absent_spec(name):
         ways = [f"To download it:\n    aesbench data fetch {name}"] if spec.downloads else []
         ways += [f"If you have {spec.needs} in a folder:\n    aesbench data add {name} FOLDER"]
         ways += ["To try things out on synthetic essays, add --dataset demo."]
         raise AesbenchError("\n".join([f"The corpus {name} is not imported yet.", *ways]))
+    if len(several := corpora_in(name)) > 1:
+        raise AesbenchError(f"This takes one corpus at a time: {', '.join(several)}.")
     if name not in _specs():
         raise unknown("corpus", name, dict.fromkeys([*_specs(), *storage.stored_names()]))
     return checked(_specs()[name].read())
@@ -70,6 +77,8 @@ def add_corpus(
     Any other name is your own corpus, in one table that ``layout`` or the TOML file ``config`` describes, as
     in ``add_corpus("mine", "essays.csv", range="1:6")``.
     """
+    if name in ("suite", "all"):
+        raise AesbenchError(f"--dataset {name} has a meaning of its own. Give your corpus another name.")
     if not re.fullmatch(r"\w[\w+.-]{0,59}", name):
         raise AesbenchError(
             f"{name!r} cannot name a corpus. Use up to 60 letters, digits and the signs + . - _"
@@ -97,7 +106,16 @@ def add_corpus(
 
 
 def fetch_corpus(name: str, *, replace: bool = False) -> Corpus:
-    """State a known corpus's terms, download its pinned files and import them."""
+    """State a known corpus's terms, download its pinned files and import them.
+
+    ``A,B`` or ``suite`` fetches each in turn, and returns the last.
+    """
+    if not (names := corpora_in(name)):
+        raise unknown("corpus", name, _specs())
+    return [_fetch(each, replace) for each in names][-1]
+
+
+def _fetch(name: str, replace: bool) -> Corpus:
     from aesbench.corpora.downloads import download
 
     if not (spec := _specs().get(name)):

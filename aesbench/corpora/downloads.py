@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pooch
 
+from aesbench.cache import private_folder
 from aesbench.data.archives import FileSet
 from aesbench.data.spec import CorpusSpec, Download
 from aesbench.errors import AesbenchError
@@ -14,11 +15,11 @@ from aesbench.folders import cache_folder
 
 def download(spec: CorpusSpec) -> Path:
     """A folder with the corpus's files, each checked against its SHA-256. Files already there are kept."""
-    folder = cache_folder() / "downloads" / spec.name
+    folder = private_folder(cache_folder() / "downloads") / spec.name
     pooch.get_logger().setLevel(logging.WARNING)
     for each in spec.downloads:
         try:
-            _retrieve(each, folder)
+            _retrieve(each, folder / each.folder)
         except (AesbenchError, OSError, ValueError) as error:
             raise AesbenchError(
                 f"Could not download {each.url}: {error}\n"

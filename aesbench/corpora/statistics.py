@@ -45,6 +45,8 @@ class CorpusStatistics:
     prompts: dict[str, PromptStatistics]
     groups: dict[str, dict[str, int]]
     notes: tuple[str, ...]
+    caveat: str
+    prompt_folds: tuple[tuple[str, ...], ...]
 
 
 def measure_corpus(corpus: Corpus) -> CorpusStatistics:
@@ -70,6 +72,8 @@ def measure_corpus(corpus: Corpus) -> CorpusStatistics:
         prompts,
         groups,
         notes,
+        corpus.caveat,
+        corpus.prompt_folds,
     )
 
 

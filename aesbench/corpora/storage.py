@@ -13,7 +13,7 @@ from aesbench.files import check_format, write_atomically
 from aesbench.folders import data_folder
 
 T = TypeVar("T")
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".corpus.jsonl"
 _Numbers = list[float | None]
 
@@ -25,6 +25,7 @@ class Header(msgspec.Struct):
     synthetic: bool
     credit: str
     notes: tuple[str, ...]
+    prompt_folds: tuple[tuple[str, ...], ...] = ()  # Since format 2
 
 
 class _Columns(msgspec.Struct):
@@ -49,7 +50,9 @@ def stored_names() -> list[str]:
 def save(corpus: Corpus, replace: bool = False) -> None:
     """Store a corpus. A different one of that name is kept, unless ``replace``."""
     prompts = list(corpus.prompts.values())
-    header = Header(FORMAT, len(corpus), prompts, corpus.synthetic, corpus.credit, corpus.notes)
+    header = Header(
+        FORMAT, len(corpus), prompts, corpus.synthetic, corpus.credit, corpus.notes, corpus.prompt_folds
+    )
     columns = {name: getattr(corpus, name) for name in _Columns.__struct_fields__}
     columns["scores"] = dict(zip(corpus.traits, corpus.scores.T, strict=True))
     content = msgspec.json.Encoder(enc_hook=lambda array: array.tolist()).encode_lines([header, columns])
@@ -58,14 +61,17 @@ def save(corpus: Corpus, replace: bool = False) -> None:
         raise AesbenchError(
             f"There is already a different corpus named {corpus.name}. Add --replace to overwrite it."
         )
-    write_atomically(path, content)
+    write_atomically(path, content, private=True)
 
 
 def _is_stored(name: str, header: Header, content: bytes) -> bool:
-    """Whether the file holds the same corpus, written before the header had some of today's empty fields."""
+    """Whether the file holds this corpus already, in any format."""
     with suppress(AesbenchError):
         essays = path_of(name).read_bytes().partition(b"\n")[2]
-        return read_header(name) == header and essays == content.partition(b"\n")[2]
+        return (
+            msgspec.structs.replace(read_header(name), format=FORMAT, notes=header.notes) == header
+            and essays == content.partition(b"\n")[2]
+        )
     return False
 
 
@@ -92,6 +98,7 @@ def load(name: str) -> Corpus:
         synthetic=header.synthetic,
         credit=header.credit,
         notes=header.notes,
+        prompt_folds=header.prompt_folds,
     )
 
 

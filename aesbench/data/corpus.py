@@ -57,6 +57,8 @@ class Corpus:
         groups: Subgroup columns, such as gender, as object arrays of ``str``. Only reports read them.
         labels: Further numeric annotations that models may train on, such as error flags; NaN where missing.
         folds: The within-prompt fold of each essay, from 0, if the corpus brings its own.
+        prompt_folds: Groups of prompts that are held out together across prompts, with one fit for each.
+        caveat: How this copy differs from the corpus that its name stands for, such as ``partial``.
         credit: Who made the data, and on what terms.
         notes: What the import left out or noticed.
     """
@@ -75,6 +77,8 @@ class Corpus:
     synthetic: bool = False
     credit: str = ""
     notes: tuple[str, ...] = ()
+    prompt_folds: tuple[tuple[str, ...], ...] = ()
+    caveat: str = ""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -84,7 +88,16 @@ class Corpus:
         """A hash of what can change any model's result: essays, scores, ranges, labels and folds."""
         scales = {id_: prompt.ranges for id_, prompt in self.prompts.items()}
         essays = (self.ids, self.prompt_ids, self.texts, self.scores)
-        return digest(self.traits, scales, essays, dict(self.labels), self.folds)
+        return digest(self.traits, scales, essays, dict(self.labels), self.folds, *self.prompt_folds)
+
+    @property
+    def label(self) -> str:
+        return corpus_label(self.name, self.synthetic, self.caveat)
+
+    @cached_property
+    def scored(self) -> np.ndarray:
+        """True where an essay has a score for a trait."""
+        return ~np.isnan(self.scores)
 
     def rows(self, *prompt_ids: str) -> np.ndarray:
         """The row numbers of the essays on these prompts."""
@@ -109,3 +122,9 @@ class Corpus:
     @cached_property
     def _row_by_id(self) -> dict[str, int]:
         return {id_: row for row, id_ in enumerate(self.ids)}
+
+
+def corpus_label(name: str, synthetic: bool, caveat: str) -> str:
+    """A corpus's name as it is shown, with what a reader must know about this copy."""
+    remarks = "; ".join(filter(None, ["synthetic" if synthetic else "", caveat]))
+    return f"{name} ({remarks})" if remarks else name

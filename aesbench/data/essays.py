@@ -1,5 +1,6 @@
 """Essays as a model sees them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -34,10 +35,10 @@ class Essays:
 
     def by_prompt(self) -> Iterator[tuple[Prompt, np.ndarray]]:
         """Each prompt that has essays here, with their row numbers."""
-        for prompt in self.prompts.values():
-            rows = np.flatnonzero(self.prompt_ids == prompt.id)
-            if len(rows):
-                yield prompt, rows
+        rows = defaultdict(list)
+        for row, id_ in enumerate(self.prompt_ids):
+            rows[id_].append(row)
+        return ((prompt, np.array(rows[prompt.id])) for prompt in self.prompts.values() if prompt.id in rows)
 
 
 @dataclass(frozen=True, eq=False)

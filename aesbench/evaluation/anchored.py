@@ -14,7 +14,6 @@ import msgspec
 import numpy as np
 
 from aesbench.cache import cached
-from aesbench.corpora.catalog import load_corpus
 from aesbench.data.corpus import Corpus
 from aesbench.errors import AesbenchError
 from aesbench.evaluation import anchors
@@ -39,7 +38,12 @@ def anchored_path(folder: Path, dataset: str, k: int) -> Path:
 
 def _id(row: Row, target: str) -> str:
     """Names a row's runs on one target, with their results."""
-    return digest([(record.key, record.cells) for record in row.runs[target]])
+    return digest(
+        [
+            (run.key, [(cell.essays, cell.metrics["qwk"]) for cell in run.cells.values()])
+            for run in row.runs[target]
+        ]
+    )
 
 
 class Anchored(msgspec.Struct, dict=True):
@@ -104,12 +108,7 @@ def anchored_results(rows: Sequence[Row], results: Results, k: int) -> Anchored 
         return published
     if results.folder:
         raise AesbenchError(f"The anchored results in {results.folder} do not match its runs. Publish again.")
-    corpus = results.corpus or load_corpus(selection.dataset)  # Its error says how to get the corpus.
-    if rows[0].first.corpus != corpus.fingerprint:
-        raise AesbenchError(
-            f"{rows[0].name} was run on another version of {corpus.name}, so it has no anchors."
-        )
-    return anchor(rows, corpus, k, selection.targets)
+    return anchor(rows, results.corpus_of(rows[0]), k, selection.targets)
 
 
 def anchor(rows: Sequence[Row], corpus: Corpus, k: int, targets: Sequence[str] = ()) -> Anchored:

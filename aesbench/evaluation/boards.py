@@ -1,27 +1,34 @@
-"""A board: all rows that were trained on the same traits, ranked and tested against each other."""
+"""A board: all rows that were trained on the same traits, ranked and tested."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import combinations
 
+from aesbench.errors import AesbenchError
 from aesbench.evaluation.anchored import anchored_results
-from aesbench.evaluation.means import better_sign
-from aesbench.evaluation.notes import method_notes, row_notes, seed_notes, title
-from aesbench.evaluation.pairs import Pair, PairedTest, paired_tests
+from aesbench.evaluation.means import better_sign, by_trait
+from aesbench.evaluation.notes import method_notes, row_notes, seed_notes
+from aesbench.evaluation.pairs import PairedTest, Panel, paired_tests
 from aesbench.evaluation.row_summary import (
     RowSummary,
     check_one_corpus,
     measured_summary,
     published_summary,
     selected_grid,
+    summary_over_corpora,
 )
+from aesbench.metrics import METRICS
 from aesbench.models.registry import registered
 from aesbench.models.variant import format_name
 from aesbench.protocol.selection import Selection
 from aesbench.results.catalog import Results
+from aesbench.results.commands import run_command
 from aesbench.results.published import Grid, published_table
-from aesbench.results.row import Row, run_command
+from aesbench.results.row import Row
 from aesbench.results.sweeps import sweep_rows
+
+RANKING_METRICS = [name for name, metric in METRICS.items() if metric.of_ranking]
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,9 @@ class Board:
     Attributes:
         rows: Models at their default settings and complete sweeps' rows, the best first.
         ranks: The place of each of ``rows`` that is complete and not shortened.
-        tests: Of every pair of ranked rows, paired by prompt.
+        tests: Of each ranked row against the best one, paired by prompt.
+        baseline_tests: Likewise against the baseline, if it is ranked.
+        label: The name of its corpus, with any caveat.
         variant_tests: Of each variant against its model's default, paired by prompt.
         commands: What would fill the missing cells, and measure the published rows that have no runs.
     """
@@ -49,9 +58,13 @@ class Board:
     variant_tests: list[PairedTest]
     notes: list[str]
     commands: list[str]
+    baseline_tests: list[PairedTest]
+    label: str
 
 
-def build_board(rows: Sequence[Row], results: Results, metrics: list[str], anchors: int) -> Board:
+def build_board(
+    rows: Sequence[Row], results: Results, metrics: list[str], anchors: int
+) -> tuple[Board, Panel]:
     """The board of rows that share their traits. Without rows it has the published figures alone."""
     check_one_corpus(rows)
     selection = replace(results.selection, traits=tuple(rows[0].first.traits)) if rows else results.selection
@@ -60,58 +73,87 @@ def build_board(rows: Sequence[Row], results: Results, metrics: list[str], ancho
     grid = selected_grid(max(grids, key=lambda grid: sum(map(len, grid.values()))), selection)
     rows = [row for row in (*rows, *sweep_rows(rows)) if set(row.runs) & set(grid)]
     anchored = anchored_results(rows, results, anchors)
-    row_of = {row.name: row for row in rows}
-    summaries = [
-        measured_summary(
-            row, anchored.cells(row) if anchored else results.cells(row, metrics), grid, metrics, selection
-        )
-        for row in rows
-    ]
 
-    def tests(pairs: Sequence[tuple[RowSummary, RowSummary]]) -> list[PairedTest]:
-        full: list[Pair] = [
-            (a, b, anchored.differences(row_of[a.name], row_of[b.name]) if anchored else None)
-            for a, b in pairs
-        ]
-        return [test for metric in metrics for test in paired_tests(full, grid, metric, "prompt")]
+    def summary_of(row: Row) -> RowSummary:
+        if metrics == ["qwk"] and not anchored:
+            with suppress(AesbenchError):  # An old run has these only where its corpus is.
+                return measured_summary(row, results, None, grid, [*metrics, *RANKING_METRICS])
+        return measured_summary(row, results, anchored, grid, metrics)
 
+    summaries = list(map(summary_of, rows))
+    panel = Panel(grid, {each.name: each for each in summaries}, {row.name: row for row in rows}, anchored)
     variants = [
-        summary
-        for summary in summaries
-        if summary.settings or (summary.chosen and not summary.scores[metrics[0]].average)
+        each for each in summaries if each.settings or (each.chosen and not each.scores[metrics[0]].average)
     ]
-    main = [summary for summary in summaries if summary not in variants]
-    ranked = sorted(
-        (summary for summary in main if summary.headline(metrics[0]) is not None and not summary.shortened),
-        key=lambda summary: -better_sign(metrics[0]) * (summary.headline(metrics[0]) or 0),
-    )
-    defaults = {summary.name: summary for summary in summaries if not summary.shortened}
+    full = {each.name for each in summaries if not each.shortened}
     with_default = [
-        (summary, defaults[name])
-        for summary in variants
-        if (name := _default_of(summary)) in defaults and not summary.shortened
+        (each.name, _default_of(each)) for each in variants if {each.name, _default_of(each)} <= full
     ]
     papers = [row for row in table.rows if not (selection.quick or (row.pooled and selection.targets))]
-    published = [
-        summary for row in papers if (summary := published_summary(row, table, grid, metrics)).has_figures
-    ]
-    k = anchors if anchored else None
-    notes = method_notes(selection, metrics, k) + row_notes(summaries) if rows else []
+    published = [each for row in papers if (each := published_summary(row, table, grid, metrics)).has_figures]
+    k, main = anchors if anchored else None, [each for each in summaries if each not in variants]
+    board = _ranked(main, [panel], selection, results.label(rows), metrics, k, others=variants)
+    commands = [each.command for each in summaries if each.command]
+    return replace(
+        board,
+        grid=grid,
+        variants=variants,
+        published=published,
+        variant_tests=[test for metric in metrics for test in paired_tests([panel], with_default, metric)],
+        commands=commands + _unmeasured(published, summaries, selection, portable=results.folder is not None),
+    ), panel
+
+
+def board_over_corpora(parts: Sequence[tuple[Board, Panel]], selection: Selection) -> Board:
+    """The models on several corpora's boards, ranked by their mean. One that lacks a corpus has no rank."""
+    boards, panels = zip(*parts, strict=True)
+    by_name: dict[str, dict[str, RowSummary]] = defaultdict(dict)
+    for board in boards:
+        for summary in board.rows:
+            by_name[summary.name][board.selection.dataset] = summary
+    summaries = [summary_over_corpora(each, len(boards)) for each in by_name.values()]
+    label = " + ".join(board.label for board in boards)
+    whole = _ranked(summaries, panels, selection, label, boards[0].metrics, boards[0].anchors)
+    return replace(whole, grid={board.selection.dataset: list(by_trait(board.grid)) for board in boards})
+
+
+def _ranked(
+    summaries: Sequence[RowSummary],
+    panels: Sequence[Panel],
+    selection: Selection,
+    label: str,
+    metrics: list[str],
+    anchors: int | None,
+    others: Sequence[RowSummary] = (),
+) -> Board:
+    """A board with the ranks, tests and notes of some rows. The notes also cover the ``others``."""
+    ranked = sorted(
+        (each for each in summaries if each.headline(metrics[0]) is not None and not each.shortened),
+        key=lambda each: -better_sign(metrics[0]) * (each.headline(metrics[0]) or 0),
+    )
+
+    def against(rivals: Sequence[RowSummary]) -> list[PairedTest]:
+        pairs = [(each.name, rival.name) for rival in rivals[:1] for each in ranked if each is not rival]
+        return [test for metric in metrics for test in paired_tests(panels, pairs, metric)]
+
+    noted = [*summaries, *others]
+    notes = method_notes(noted, selection, metrics, anchors) + row_notes(noted, metrics)
     return Board(
-        title(selection, k, any(row.first.synthetic for row in rows)),
-        selection,
-        k,
-        metrics,
-        grid,
-        ranked + [summary for summary in main if summary not in ranked],
-        {summary.name: place for place, summary in enumerate(ranked, 1)},
-        variants,
-        published,
-        tests(list(combinations(ranked, 2))),
-        tests(with_default),
-        notes + seed_notes(ranked if len(ranked) > 1 else []),
-        [summary.command for summary in summaries if summary.command]
-        + _unmeasured(published, summaries, selection),
+        title=selection.describe(label, anchors),
+        label=label,
+        selection=selection,
+        anchors=anchors,
+        metrics=metrics,
+        grid={},
+        rows=ranked + [each for each in summaries if each not in ranked],
+        ranks={each.name: place for place, each in enumerate(ranked, 1)},
+        variants=[],
+        published=[],
+        tests=against(ranked),
+        baseline_tests=against([each for each in ranked if each.baseline]),
+        variant_tests=[],
+        notes=notes + seed_notes(ranked if len(ranked) > 1 else []),
+        commands=[],
     )
 
 
@@ -123,11 +165,11 @@ def _default_of(variant: RowSummary) -> str:
 
 
 def _unmeasured(
-    published: Sequence[RowSummary], measured: Sequence[RowSummary], selection: Selection
+    published: Sequence[RowSummary], measured: Sequence[RowSummary], selection: Selection, portable: bool
 ) -> list[str]:
     built_in = {name for name, each in registered("aesbench_models").items() if each.built_in}
     return [
-        run_command(summary.name, selection)
+        run_command(summary.name, selection, portable=portable)
         for summary in published
         if summary.name.partition("[")[0] in built_in and summary.name not in [each.name for each in measured]
     ]

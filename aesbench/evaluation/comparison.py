@@ -1,14 +1,15 @@
 """Comparing rows on the cells that all of them have."""
 
+import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 from aesbench.errors import AesbenchError, first_few
 from aesbench.evaluation.anchored import anchored_results
-from aesbench.evaluation.means import by_trait, is_pooled
-from aesbench.evaluation.notes import method_notes, row_notes, seed_notes, title
-from aesbench.evaluation.pairs import Pair, PairedTest, paired_tests
+from aesbench.evaluation.means import by_trait
+from aesbench.evaluation.notes import method_notes, row_notes, seed_notes
+from aesbench.evaluation.pairs import PairedTest, Panel, paired_tests
 from aesbench.evaluation.row_summary import (
     RowSummary,
     check_one_corpus,
@@ -16,8 +17,9 @@ from aesbench.evaluation.row_summary import (
     measured_summary,
     published_summary,
     selected_grid,
+    summary_over_corpora,
 )
-from aesbench.protocol.selection import Selection
+from aesbench.protocol.selection import Selection, joined
 from aesbench.results.catalog import Results
 from aesbench.results.published import Grid, PublishedRow, PublishedTable, published_table
 from aesbench.results.row import Row
@@ -31,6 +33,7 @@ class ComparedRows:
     Attributes:
         grid: The traits of each target on which the rows are compared.
         rows: One summary for each name, in the order given.
+        parts: For several corpora, the comparison on each. ``grid`` then has the traits of each corpus.
     """
 
     title: str
@@ -40,6 +43,28 @@ class ComparedRows:
     rows: list[RowSummary]
     tests: list[PairedTest]
     notes: list[str]
+    parts: list["ComparedRows"] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Which pairs of rows to test: all, none, or each ``against`` the one at this place."""
+
+    wanted: bool = False
+    against: int | None = None
+
+    def of(self, panels: Sequence[Panel], metrics: Sequence[str]) -> list[PairedTest]:
+        labels = list(panels[0].summaries)
+        pairs = list(combinations(labels, 2)) if self.wanted else []
+        if self.against is not None:
+            pairs = [(label, labels[self.against]) for label in labels if label != labels[self.against]]
+        tests = []
+        for metric in metrics:
+            tests += paired_tests(panels, pairs, metric)
+            is_pooled = any(each.scores[metric].pooled for each in panels[0].summaries.values())
+            if len(panels) == 1 and len(by_trait(panels[0].grid)) > 1 and not is_pooled:
+                tests += paired_tests(panels, pairs, metric, "trait")
+        return tests
 
 
 def compare_rows(
@@ -49,53 +74,76 @@ def compare_rows(
     metric_names: str | Sequence[str] | None,
     anchors: int,
 ) -> ComparedRows:
-    selection, table = results.selection, published_table(results.selection)
+    """The comparison of some rows on one corpus."""
+    return compare_corpora([(rows, results)], results.selection, Tests(ttest), metric_names, anchors)
+
+
+def compare_corpora(
+    found: Sequence[tuple[Sequence[Row | PublishedRow], Results]],
+    selection: Selection,
+    tests: Tests,
+    metric_names: str | Sequence[str] | None,
+    anchors: int,
+) -> ComparedRows:
+    """The comparison of the same models' rows on one corpus, or on several with one of ``parts`` for each."""
     metrics = chosen_metrics(metric_names, selection)
+    parts, panels = zip(
+        *(_on_one_corpus(rows, results, tests, metrics, anchors) for rows, results in found), strict=True
+    )
+    if len(parts) == 1:
+        return parts[0]
+    names = [part.selection.dataset for part in parts]
+    summaries = [
+        summary_over_corpora(dict(zip(names, each, strict=True)), len(parts))
+        for each in zip(*(part.rows for part in parts), strict=True)
+    ]
+    labels = [results.label([row for row in rows if isinstance(row, Row)]) for rows, results in found]
+    k, made = anchors if selection.rules.recalibrates else None, tests.of(panels, metrics)
+    notes = method_notes(summaries, selection, metrics, k) + row_notes(summaries, metrics)
+    notes += seed_notes(summaries if made else [])
+    if incomplete := [
+        part.selection.dataset for part in parts if not part.rows[0].scores[metrics[0]].average
+    ]:
+        notes.append(f"Not every row has every target of {first_few(incomplete)}, so there is no mean.")
+    grid = {name: list(by_trait(part.grid)) for name, part in zip(names, parts, strict=True)}
+    return ComparedRows(
+        selection.describe(" + ".join(labels), k),
+        selection,
+        metrics,
+        grid,
+        summaries,
+        made,
+        notes,
+        list(parts),
+    )
+
+
+def _on_one_corpus(
+    rows: Sequence[Row | PublishedRow], results: Results, tests: Tests, metrics: list[str], anchors: int
+) -> tuple[ComparedRows, Panel]:
+    selection, table = results.selection, published_table(results.selection)
     measured = [row for row in rows if isinstance(row, Row)]
     check_one_corpus(measured)
     asked, grid = _grids(rows, table, selection)
     anchored = anchored_results(measured, results, anchors)
-
     summaries = []
     for row in rows:
         if isinstance(row, Row):
-            summary = measured_summary(
-                row,
-                anchored.cells(row) if anchored else results.cells(row, metrics),
-                grid,
-                metrics,
-                selection,
-            )
-        else:
-            summary = published_summary(row, table, grid, metrics)
-            if not summary.has_figures:
-                raise AesbenchError(f"{summary.label} has no published figure for these metrics and cells.")
+            summary = measured_summary(row, results, anchored, grid, metrics)
+        elif not (summary := published_summary(row, table, grid, metrics)).has_figures:
+            raise AesbenchError(f"{summary.label} has no published figure for these metrics and cells.")
         if grid != asked:
             scores = {
                 name: replace(each, average=None, trait_average=None) for name, each in summary.scores.items()
             }
             summary = replace(summary, scores=scores)
         summaries.append(summary)
-
-    pairs: list[Pair] = [
-        (
-            first,
-            second,
-            anchored.differences(a, b) if anchored and isinstance(a, Row) and isinstance(b, Row) else None,
-        )
-        for (a, first), (b, second) in combinations(zip(rows, summaries, strict=True), 2)
-    ]
-    tests = []
-    for metric in metrics if ttest else ():
-        tests += paired_tests(pairs, grid, metric, "prompt")
-        if len(by_trait(grid)) > 1 and not is_pooled(metric, selection.protocol):
-            tests += paired_tests(pairs, grid, metric, "trait")
-
-    k = anchors if anchored else None
-    notes = method_notes(selection, metrics, k) if measured else []
-    notes += (
-        _grid_notes(measured, asked, grid) + row_notes(summaries) + seed_notes(summaries if tests else [])
+    panel = Panel(
+        grid, {each.label: each for each in summaries}, {row.name: row for row in measured}, anchored
     )
+    k, made = anchors if anchored else None, tests.of([panel], metrics)
+    notes = method_notes(summaries, selection, metrics, k) + _grid_notes(measured, asked, grid)
+    notes += row_notes(summaries, metrics) + seed_notes(summaries if made else [])
     notes += [
         f"To report a sweep, name {row.name}. Picking a variant by these figures would tune on the targets."
         for row in sweep_rows([row for row in measured if not row.chosen])
@@ -103,10 +151,10 @@ def compare_rows(
     ]
     if len(measured) < len(rows):
         notes.append("Rows marked @paper are figures as published, rounded, and were not measured here.")
-        if ttest and not grid:
+        if tests != Tests() and not grid:
             notes.append("There is no t-test, since the paper gives no figures by prompt.")
-    synthetic = any(row.first.synthetic for row in measured)
-    return ComparedRows(title(selection, k, synthetic), selection, metrics, grid, summaries, tests, notes)
+    title = selection.describe(results.label(measured), k)
+    return ComparedRows(title, selection, metrics, grid, summaries, made, notes), panel
 
 
 def _grids(
@@ -118,6 +166,7 @@ def _grids(
         raise AesbenchError("The published figures pool all prompts, so they cannot be shown for --targets.")
     if not (grids := [grid for grid in grids if grid]):
         return {}, {}
+    grids += [{target: list(selection.traits) for target in grids[0]}] if selection.traits else []
     shared = {
         target: common
         for target, traits in grids[0].items()
@@ -138,7 +187,7 @@ def _grid_notes(measured: Sequence[Row], asked: Grid, grid: Grid) -> list[str]:
         notes.append(
             f"Not every row has target {first_few(target for target in asked if target not in grid)}, so the "
             "rows are compared on the rest and have no average. For one over those, add "
-            f"--targets {','.join(grid)}."
+            f"--targets {shlex.quote(joined(grid))}."
         )
     if any(
         set(row.first.targets[target]) != set(traits) for row in measured for target, traits in grid.items()

@@ -1,7 +1,7 @@
 """From cells to the figures of a table: means over seeds, by target, by trait and in all."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from statistics import fmean
@@ -35,6 +35,8 @@ class MetricSummary:
         cells: By target, then by trait.
         average: The headline: the mean of ``by_target``, or of ``by_trait`` for a pooled metric.
         trait_average: The mean of ``by_trait``.
+        by_corpus: For several corpora, the headline of each. ``average`` is then their mean.
+        pooled: The prompts' essays were pooled.
     """
 
     cells: dict[str, dict[str, Mean]] = field(default_factory=dict)
@@ -42,6 +44,8 @@ class MetricSummary:
     by_trait: dict[str, Mean] = field(default_factory=dict)
     average: Mean | None = None
     trait_average: Mean | None = None
+    by_corpus: dict[str, Mean] = field(default_factory=dict)
+    pooled: bool = False
 
 
 def better_sign(metric: str) -> int:
@@ -50,7 +54,7 @@ def better_sign(metric: str) -> int:
 
 
 def is_pooled(metric: str, protocol: str) -> bool:
-    """Whether prompts are combined by pooling their essays, as the prompt adherence paper does."""
+    """Whether prompts that share a scale are combined by pooling their essays, as Persing and Ng do."""
     return protocol == "within-prompt" and METRICS[metric].pooling is not None
 
 
@@ -64,7 +68,8 @@ def by_trait(grid: Grid) -> dict[str, list[Key]]:
 
 
 def summarise(cells: Cells, grid: Grid, metric: str, pooled: bool = False) -> MetricSummary:
-    """The figures of a row over a grid."""
+    """The figures of a row over a grid. They are ``pooled`` only if each trait has one scale throughout."""
+    pooled = pooled and all(_share_a_scale(cells, keys) for keys in by_trait(grid).values())
     mean = partial(_figure, cells, metric, _mean)
     across_targets = partial(_figure, cells, metric, _pool) if pooled else mean
     targets, traits = by_target(grid), by_trait(grid)
@@ -78,6 +83,27 @@ def summarise(cells: Cells, grid: Grid, metric: str, pooled: bool = False) -> Me
         by_trait={trait: figure for trait, keys in traits.items() if (figure := across_targets(keys))},
         average=trait_average if pooled else mean(*targets.values()),
         trait_average=trait_average,
+        pooled=pooled,
+    )
+
+
+def _share_a_scale(cells: Cells, keys: list[Key]) -> bool:
+    scales = {cell.scale for key in keys for cell in cells.get(key, {}).values()}
+    return len(scales) <= 1 and "" not in scales
+
+
+def over_corpora(summaries: Mapping[str, MetricSummary], corpora: int) -> MetricSummary:
+    """Each corpus's headline and, if all of that many have one, their mean. Corpora count equally."""
+    means = {name: each.average for name, each in summaries.items() if each.average}
+    if len(means) < corpora:
+        return MetricSummary(by_corpus=means)
+    spreads = [each.spread for each in means.values() if each.spread is not None]
+    spread = (
+        math.hypot(*spreads) / corpora if len(spreads) == corpora else None
+    )  # Their runs are independent.
+    partial = any(each.partial or each.value is None for each in means.values())
+    return MetricSummary(
+        average=Mean(_defined_mean(each.value for each in means.values()), spread, partial), by_corpus=means
     )
 
 
@@ -144,7 +170,9 @@ def published_scores(row: PublishedRow, table: PublishedTable, grid: Grid, metri
     """Those of a paper's figures that are means over the very cells of the grid."""
     if metric in row.pooled and set(by_trait(grid)) <= set(table.traits):
         whole = Mean(row.pooled[metric])
-        return MetricSummary(by_trait=dict.fromkeys(table.traits, whole), average=whole, trait_average=whole)
+        return MetricSummary(
+            by_trait=dict.fromkeys(table.traits, whole), average=whole, trait_average=whole, pooled=True
+        )
     if metric != "qwk":
         return MetricSummary()
 

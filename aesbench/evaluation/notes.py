@@ -5,36 +5,53 @@ from collections.abc import Sequence
 
 from aesbench.errors import first_few
 from aesbench.evaluation.anchored import DRAWS
-from aesbench.evaluation.means import is_pooled
 from aesbench.evaluation.row_summary import RowSummary
 from aesbench.metrics import METRICS
 from aesbench.protocol.selection import Selection
 
 
-def title(selection: Selection, anchors: int | None, synthetic: bool) -> str:
-    parts = [
-        f"{selection.dataset} (synthetic)" if synthetic else selection.dataset,
-        selection.protocol,
-        f"{selection.track} track",
-        f"{anchors} anchors" if anchors else "",
-        f"trained on {' and '.join(selection.traits)}" if selection.traits else "",
-        "quick runs" if selection.quick else "",
-    ]
-    return ", ".join(filter(None, parts))
-
-
-def method_notes(selection: Selection, metrics: Sequence[str], anchors: int | None) -> list[str]:
-    """How the figures were chosen and combined."""
+def method_notes(
+    summaries: Sequence[RowSummary], selection: Selection, metrics: Sequence[str], anchors: int | None
+) -> list[str]:
+    """How the measured rows' figures were chosen and combined."""
+    measured = [each for each in summaries if each.source != "paper"]
+    if not measured:
+        return []
     dev = "source essays" if selection.protocol == "cross-prompt" else "the tuning fold"
-    notes = [
-        f"Epochs and tuned settings are chosen on {dev}. Figures are means over seeds; ± is the standard "
-        "deviation over seeds."
-    ]
+    notes = ["Figures are means over seeds; ± is the standard deviation over seeds."]
+    if not all(each.self_declared for each in measured):
+        whose = "Inside the harness, epochs" if any(each.self_declared for each in measured) else "Epochs"
+        notes[0] = f"{whose} and tuned settings are chosen on {dev}. {notes[0]}"
+    if len(selection.datasets) > 1:
+        notes.append(
+            "The mean is over corpora, of their means over prompts. Tests pair by prompt, and count the "
+            "corpora equally."
+        )
+    if selection.shots:
+        notes.append(
+            f"Each seed draws {selection.shots} scored essays of each target to train on, which are not "
+            "tested."
+        )
+    if copies := max(each.copies for each in measured):
+        notes.append(
+            f"{copies:,} source essays are left out of training, since the target corpus or another source "
+            "has them too."
+        )
+    if rescored := [each.label for each in measured if each.rescored]:
+        notes.append(
+            f"Run on more essays, and scored again on those that are tested here: {first_few(rescored, 25)}."
+        )
+    if wider := [
+        each.label
+        for each in measured
+        if selection.traits and set(each.traits) != set(selection.traits) and each.rescored
+    ]:
+        notes.append(f"Trained on all their traits: {first_few(wider, 25)}.")
     if list(metrics) != ["qwk"]:
-        meanings = "; ".join(f"{name.upper()} is {METRICS[name].meaning}" for name in metrics)
-        errors = ", ".join(name.upper() for name in metrics if not METRICS[name].higher_is_better)
+        meanings = "; ".join(f"{METRICS[name].label} is {METRICS[name].meaning}" for name in metrics)
+        errors = ", ".join(METRICS[name].label for name in metrics if not METRICS[name].higher_is_better)
         notes.append(f"{meanings}. For {errors}, lower is better." if errors else f"{meanings}.")
-        if pooled := ", ".join(name.upper() for name in metrics if is_pooled(name, selection.protocol)):
+        if pooled := ", ".join(METRICS[name].label for name in metrics if measured[0].scores[name].pooled):
             notes.append(
                 f"Pooled over all prompts' essays, as by Persing and Ng: {pooled}. A pooled correlation also "
                 "rewards telling prompts apart. QWK is the mean over prompts. Tests pair the prompts' own "
@@ -59,7 +76,7 @@ def seed_notes(summaries: Sequence[RowSummary]) -> list[str]:
     return [f"Fewer than three seeds: {first_few(few, 25)}. {advice}"] if few else []
 
 
-def row_notes(summaries: Sequence[RowSummary]) -> list[str]:
+def row_notes(summaries: Sequence[RowSummary], metrics: Sequence[str]) -> list[str]:
     """What is unusual about these rows."""
     notes = []
     if shortened := [summary.label for summary in summaries if summary.shortened]:
@@ -91,11 +108,11 @@ def row_notes(summaries: Sequence[RowSummary]) -> list[str]:
                 "gave every essay one score, which counts as QWK 0."
             )
     undefined = {
-        f"{metric.upper()} of {trait} on target {target}"
+        f"{METRICS[metric].label} of {trait} on target {target}"
         + ("" if metric == "qwk" else f" for {summary.label}"): None
         for summary in summaries
-        for metric, scores in summary.scores.items()
-        for target, figures in scores.cells.items()
+        for metric in metrics
+        for target, figures in summary.scores[metric].cells.items()
         for trait, figure in figures.items()
         if figure.value is None
     }

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from operator import attrgetter
 from statistics import fmean
 from typing import Literal
 
+from aesbench.evaluation.anchored import Anchored
 from aesbench.evaluation.means import Key, Mean, better_sign, by_target, by_trait
 from aesbench.evaluation.row_summary import RowSummary
 from aesbench.evaluation.significance import ALPHA, holm, paired_t_test
 from aesbench.results.published import Grid
+from aesbench.results.row import Row
 
 Pairing = Literal["prompt", "trait"]
-# Two rows, and the differences of their cells if those are not simply one figure minus the other.
-Pair = tuple[RowSummary, RowSummary, Mapping[Key, float] | None]
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class PairedTest:
     Attributes:
         difference: The mean of first minus second, with its 95% interval from ``low`` to ``high``.
         wins, losses: On how many of the ``n`` prompts or traits ``first`` is better, and worse.
-        p_holm: ``p`` corrected over all pairs with this metric and pairing.
+        p_holm: ``p`` corrected over its family: the tests that were asked for with this metric and pairing.
         better: The significantly better row, if there is one. Tests paired by trait never name one.
     """
 
@@ -42,27 +43,41 @@ class PairedTest:
     better: str | None = None
 
 
-def paired_tests(pairs: Iterable[Pair], grid: Grid, metric: str, paired_by: Pairing) -> list[PairedTest]:
-    """One family of tests. Pairs with nothing in common are left out."""
-    tests, sign = [], better_sign(metric)
-    groups = list((by_target if paired_by == "prompt" else by_trait)(grid).values())
-    for first, second, cells in pairs:
-        if "paper" in (first.source, second.source):
-            ours, theirs = (each.scores[metric] for each in (first, second))
-            margins = (
-                (ours.by_target, theirs.by_target)
-                if paired_by == "prompt"
-                else (ours.by_trait, theirs.by_trait)
-            )
-            differences = list(_minus(*margins).values())
+@dataclass(frozen=True)
+class Panel:
+    """Some rows on one corpus, by label, with the cells on which they are tested."""
+
+    grid: Grid
+    summaries: Mapping[str, RowSummary]
+    rows: Mapping[str, Row]
+    anchored: Anchored | None = None
+
+    def differences(self, first: str, second: str, metric: str, paired_by: Pairing) -> list[float]:
+        """The first row's figure minus the second's, on each prompt or trait where both are defined."""
+        ours, theirs = self.summaries[first], self.summaries[second]
+        if "paper" in (ours.source, theirs.source):
+            margin = attrgetter("by_target" if paired_by == "prompt" else "by_trait")
+            return list(_minus(margin(ours.scores[metric]), margin(theirs.scores[metric])).values())
+        if self.anchored:
+            cells = self.anchored.differences(self.rows[first], self.rows[second])
         else:
-            differences = _group_means(
-                _cell_differences(first, second, metric) if cells is None else cells, groups
-            )
-        if differences:
-            wins, losses = sum(sign * d > 0 for d in differences), sum(sign * d < 0 for d in differences)
-            result = asdict(paired_t_test(differences))
-            tests.append(PairedTest(first.label, second.label, metric, paired_by, wins, losses, **result))
+            cells = _cell_differences(ours, theirs, metric)
+        return _group_means(
+            cells, list((by_target if paired_by == "prompt" else by_trait)(self.grid).values())
+        )
+
+
+def paired_tests(
+    panels: Sequence[Panel], pairs: Iterable[tuple[str, str]], metric: str, paired_by: Pairing = "prompt"
+) -> list[PairedTest]:
+    """One family of tests, over one corpus or several. Pairs with nothing in common are left out."""
+    tests, sign = [], better_sign(metric)
+    for first, second in pairs:
+        if all(by_corpus := [panel.differences(first, second, metric, paired_by) for panel in panels]):
+            signed = [sign * difference for each in by_corpus for difference in each]
+            wins, losses = sum(each > 0 for each in signed), sum(each < 0 for each in signed)
+            result = asdict(paired_t_test(*by_corpus))
+            tests.append(PairedTest(first, second, metric, paired_by, wins, losses, **result))
     made = {index: test.p for index, test in enumerate(tests) if test.p is not None}
     for index, p in zip(made, holm(list(made.values())), strict=True):
         test = tests[index]

@@ -1,14 +1,22 @@
 """A row as a table shows it: its figures, and what a reader needs to judge them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any
 
 from aesbench.errors import AesbenchError, first_few, unknown
-from aesbench.evaluation.means import Cells, MetricSummary, is_pooled, published_scores, summarise
+from aesbench.evaluation.anchored import Anchored
+from aesbench.evaluation.means import (
+    MetricSummary,
+    is_pooled,
+    over_corpora,
+    published_scores,
+    summarise,
+)
 from aesbench.metrics import METRICS
 from aesbench.protocol.selection import Selection
+from aesbench.results.catalog import Results
 from aesbench.results.matching import declarations_of, installed_spec
 from aesbench.results.published import Grid, PublishedRow, PublishedTable
 from aesbench.results.record import Record
@@ -24,7 +32,11 @@ class RowSummary:
         experiments: The ids of the experiments behind it: one, unless it is a sweep's row.
         settings: Those that differ from the model's defaults.
         metric_setting: The setting that names the metric which it was tuned for, ``tuned_for``.
-        deterministic: Its model declares that the seed changes nothing.
+        deterministic: The seed changes nothing.
+        baseline: Leaderboards test every row against it.
+        rescored: It was run on more essays, and scored again on the selected ones.
+        traits: Those that it was trained on; empty for all.
+        copies: The source essays that were left out of its training, as copies of others.
         unchecked: Its plugin is not loaded, so its code may have changed since it was run.
         uses: The word vectors, encoders and other outside inputs that it read.
         seconds: The mean time of one run, by hardware.
@@ -45,6 +57,10 @@ class RowSummary:
     metric_setting: str = ""
     tuned_for: str = ""
     deterministic: bool = False
+    baseline: bool = False
+    rescored: bool = False
+    traits: list[str] = field(default_factory=list)
+    copies: int = 0
     shortened: bool = False
     self_declared: bool = False
     unchecked: bool = False
@@ -61,7 +77,7 @@ class RowSummary:
 
     @property
     def has_figures(self) -> bool:
-        return any(scores.by_target or scores.by_trait for scores in self.scores.values())
+        return any(scores.by_target or scores.by_trait or scores.by_corpus for scores in self.scores.values())
 
     def headline(self, metric: str = "qwk") -> float | None:
         """The average, unless cells are missing or all are undefined."""
@@ -98,8 +114,9 @@ def selected_grid(grid: Grid, selection: Selection) -> Grid:
 
 
 def measured_summary(
-    row: Row, cells: Cells, grid: Grid, metrics: Sequence[str], selection: Selection
+    row: Row, results: Results, anchored: Anchored | None, grid: Grid, metrics: Sequence[str]
 ) -> RowSummary:
+    selection, cells = results.selection, anchored.cells(row) if anchored else results.cells(row, metrics)
     runs, first = [run for target in grid for run in row.runs.get(target, ())], row.first
     timed: dict[str, list[float]] = {}
     for run in () if first.self_declared else runs:
@@ -116,7 +133,11 @@ def measured_summary(
         settings={} if row.chosen else first.settings,
         metric_setting=declared.metric_setting,
         tuned_for=str(first.config.get(declared.metric_setting, "")),
-        deterministic=declared.deterministic,
+        deterministic=declared.deterministic and not selection.shots,
+        baseline=declared.baseline,
+        rescored=bool(row.essays),
+        traits=first.traits,
+        copies=first.essays.get("copies", 0),
         shortened=row.shortened,
         self_declared=first.self_declared,
         unchecked=row.source == "local" and not first.self_declared and installed_spec(first) is None,
@@ -128,7 +149,9 @@ def measured_summary(
             for target, traits in grid.items()
             if any(cell.collapsed for trait in traits for cell in cells.get((target, trait), {}).values())
         ],
-        command=row.command(missing) if missing and not (row.chosen or first.self_declared) else "",
+        command=row.command(missing, portable=results.folder is not None)
+        if missing and not (row.chosen or first.self_declared)
+        else "",
     )
 
 
@@ -151,6 +174,41 @@ def published_summary(
     scores = {metric: published_scores(row, table, grid, metric) for metric in metrics}
     return RowSummary(
         row.name, "paper", scores, {"all": row.seeds} if row.seeds else {}, row.target_access, row.citation
+    )
+
+
+def summary_over_corpora(summaries: Mapping[str, RowSummary], corpora: int) -> RowSummary:
+    """One row's summary from those that it has on some of that many corpora."""
+    parts = list(summaries.values())
+    first, devices = parts[0], sorted({device for each in parts for device in each.seconds})
+    metrics = [metric for metric in first.scores if all(metric in each.scores for each in parts)]
+    return replace(
+        first,
+        source="local" if any(each.source == "local" for each in parts) else first.source,
+        scores={
+            metric: over_corpora({name: each.scores[metric] for name, each in summaries.items()}, corpora)
+            for metric in metrics
+        },
+        seeds={
+            f"{name}/{target}": count
+            for name, each in summaries.items()
+            for target, count in each.seeds.items()
+        },
+        experiments=[id_ for each in parts for id_ in each.experiments],
+        uses=list(dict.fromkeys(use for each in parts for use in each.uses)),
+        seconds={
+            device: fmean(each.seconds[device] for each in parts if device in each.seconds)
+            for device in devices
+        },
+        chosen={
+            f"{name}/{target}": chosen
+            for name, each in summaries.items()
+            for target, chosen in each.chosen.items()
+        },
+        collapsed=[f"{name}/{target}" for name, each in summaries.items() for target in each.collapsed],
+        rescored=any(each.rescored for each in parts),
+        copies=sum(each.copies for each in parts),
+        command="",
     )
 
 

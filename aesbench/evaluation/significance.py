@@ -22,15 +22,25 @@ class TTest:
     p: float | None = None
 
 
-def paired_t_test(differences: Sequence[float]) -> TTest:
-    """t = mean(d) / (sd(d) / √n), on n - 1 degrees of freedom. Differences that are all zero give p = 1."""
-    n, mean = len(differences), float(np.mean(differences))
-    if n < 2:
+def paired_t_test(*corpora: Sequence[float]) -> TTest:
+    """The test of the differences on each corpus's prompts, with the C corpora counting equally.
+
+    The estimate is the mean over corpora of their mean differences, and its variance is the sum of
+    v = var(d) / (n C²) over them. The degrees of freedom are Welch and Satterthwaite's, (Σ v)² / Σ (v² / (n -
+    1)). For one corpus this is the usual paired test. Differences that are all zero give p = 1.
+    """
+    sizes = np.array([len(each) for each in corpora])
+    n, mean = int(sizes.sum()), float(np.mean([np.mean(each) for each in corpora]))
+    if sizes.min() < 2:
         return TTest(n, mean)
-    error = float(np.std(differences, ddof=1)) / math.sqrt(n)
-    t = mean / error if error else math.copysign(math.inf, mean) if mean else 0.0
-    margin = float(stdtrit(n - 1, 1 - ALPHA / 2)) * error
-    return TTest(n, mean, mean - margin, mean + margin, t, float(2 * stdtr(n - 1, -abs(t))))
+    variances = np.array([np.var(each, ddof=1) for each in corpora]) / sizes / len(corpora) ** 2
+    if not (error := math.sqrt(variances.sum())):
+        return TTest(
+            n, mean, mean, mean, math.copysign(math.inf, mean) if mean else 0.0, 0.0 if mean else 1.0
+        )
+    freedom = 1 / np.sum((variances / variances.sum()) ** 2 / (sizes - 1))
+    t, margin = mean / error, float(stdtrit(freedom, 1 - ALPHA / 2)) * error
+    return TTest(n, mean, mean - margin, mean + margin, t, float(2 * stdtr(freedom, -abs(t))))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

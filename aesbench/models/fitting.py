@@ -75,6 +75,10 @@ def declared_essays(spec: ModelSpec, essays: E) -> E:
 
 def declared_task(spec: ModelSpec, task: Task) -> Task:
     unscored = task.target_essays if spec.target_access == "training" else None
+    if not spec.trains:  # It keeps only the shots of the few-shot track.
+        targets = {prompt.id for prompt in task.targets if task.protocol == "cross-prompt"}
+        shots = np.array([id_ in targets for id_ in task.train.prompt_ids], bool)
+        task = replace(task, train=task.train.take(shots), dev=task.dev.take(np.zeros(len(task.dev), bool)))
     return replace(
         task,
         train=declared_essays(spec, task.train),

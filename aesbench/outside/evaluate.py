@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace as changed
-from datetime import UTC, datetime
 from importlib.metadata import version
 from operator import attrgetter
 from pathlib import Path
@@ -18,6 +17,7 @@ from aesbench.outside.cells import outside_experiment, require_own_runs
 from aesbench.outside.predictions import read_predictions
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
 from aesbench.protocol.splits import Target
+from aesbench.protocol.targets import tested_rows
 from aesbench.results.cells import score_cells
 from aesbench.results.experiment import Experiment
 from aesbench.results.identity import outside_key, run_key
@@ -58,7 +58,13 @@ def evaluate(
         log.warning("Scoring %s only: %s has no other trait.", ", ".join(given), table.name)
         experiment, targets = outside_experiment(corpus, changed(selection, traits=tuple(given)))
 
-    found = read_predictions(table, corpus, {target: experiment.targets[target] for target in targets})
+    rows = {target: tested_rows(corpus, [target], selection, seed) for target in targets}
+    found = read_predictions(
+        table,
+        corpus,
+        {target: experiment.targets[target] for target in targets},
+        *([rows] if selection.conditions else []),
+    )
     runs = [(_record(name, experiment, target, seed, each), each) for target, each in found.items()]
     _store(runs, replace)
     return [record for record, _ in runs]
@@ -73,7 +79,7 @@ def _check_name(name: str) -> None:
 
 def _record(name: str, experiment: Experiment, target: Target, seed: int, predictions: Predictions) -> Record:
     corpus, selection = experiment.corpus, experiment.selection
-    key = outside_key(name, corpus, experiment.traits, selection)
+    key = outside_key(name, corpus, experiment.traits, selection, experiment.other_corpora)
     return Record(
         key=run_key(key, target, seed),
         experiment=key,
@@ -83,18 +89,10 @@ def _record(name: str, experiment: Experiment, target: Target, seed: int, predic
         config={},
         code="outside",
         inputs={},
-        dataset=corpus.name,
-        corpus=corpus.fingerprint,
-        synthetic=corpus.synthetic,
-        protocol=selection.protocol,
-        track=selection.track,
-        targets={each.name: traits for each, traits in experiment.targets.items()},
-        traits=list(experiment.traits),
         target=target.name,
         seed=seed,
-        target_access="none" if experiment.strict else "training",  # The most that the track allows.
+        target_access="none" if experiment.strict else "undeclared",
         self_declared=True,
-        quick=selection.quick,
         shortened=selection.quick,
         cells=score_cells(corpus, predictions),
         dev_score=None,
@@ -104,17 +102,17 @@ def _record(name: str, experiment: Experiment, target: Target, seed: int, predic
         versions={"aesbench": version("aesbench")},
         device="",
         seconds=0,
-        finished=datetime.now(UTC).isoformat(timespec="seconds"),
+        **experiment.record_fields(),
     )
 
 
 def _store(runs: Sequence[tuple[Record, Predictions]], replace: bool) -> None:
     """Add the runs, unless that would overwrite other predictions or give two rows one name."""
     store, first = Store.local(), runs[0][0]
-    named = [record for record in store.records(first.dataset) if record.model == first.model]
+    named = [record for record in store.records(first.dataset, first.model) if record.model == first.model]
     if not all(record.self_declared for record in named):
         raise AesbenchError(f"You have runs of a model named {first.model}. Choose another name.")
-    place = attrgetter("corpus", "protocol", "track", "quick")
+    place = attrgetter("corpus", "protocol", "track", "quick", "selection.conditions")
     new = {record.key: predictions for record, predictions in runs}
     rivals = [
         record for record in named if place(record) == place(first) and record.experiment != first.experiment
@@ -132,7 +130,4 @@ def _store(runs: Sequence[tuple[Record, Predictions]], replace: bool) -> None:
             f"{first.model} already has other predictions for seed {first.seed}. Add --replace to overwrite "
             "them, or --seed N to add these as another run."
         )
-    for record, predictions in runs:
-        store.add(record, predictions)
-    for record in rivals:
-        store.path(record.dataset, record.model, record.key).unlink()
+    store.replace(runs, rivals)

@@ -4,10 +4,11 @@ import logging
 from typing import TYPE_CHECKING
 
 from aesbench.corpora.catalog import load_corpus
+from aesbench.data.corpus import corpus_label
 from aesbench.errors import AesbenchError, first_few, unknown
 from aesbench.outside.cells import require_own_runs
-from aesbench.outside.folds import Sheet
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
+from aesbench.reporting.comparison import Sheet
 from aesbench.results.lookup import find_row
 
 if TYPE_CHECKING:
@@ -45,8 +46,8 @@ def exported(model: str, selection: Selection, seed: int | None) -> Sheet:
             f"{row.name} has no run with seed {seed} on target {missing}. "
             f"Its seeds on these targets: {first_few(dict.fromkeys(seeds)) or 'none'}."
         )
-    synthetic = " (synthetic corpus)" if row.first.synthetic else ""
-    log.info("Predictions of %s@%s with seed %d%s.", row.name, row.source, seed, synthetic)
+    label = corpus_label(row.first.dataset, row.first.synthetic, row.first.caveat)
+    log.info("Predictions of %s@%s with seed %d on %s.", row.name, row.source, seed, label)
     if missing:
         log.warning("Left out, with no run for that seed: target %s.", missing)
 

@@ -1,6 +1,5 @@
 """What the harness offers a model while it trains."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,18 +11,19 @@ from aesbench.cache import cached
 from aesbench.data.essays import ScoredEssays
 from aesbench.metrics import qwk
 from aesbench.protocol.task import Task
+from aesbench.timing import clock
 
 T = TypeVar("T")
 WorkKey = Callable[["Context", str, object], str]
 _SECONDS = "aesbench.seconds"
 
 
-def dev_qwk(dev: ScoredEssays, predictions: np.ndarray) -> float:
-    """The literature's selection score: per trait, QWK on 0..100 over all source prompts; then the mean.
+def dev_qwk(dev: ScoredEssays, predictions: np.ndarray, top: int = 100) -> float:
+    """The literature's selection score: per trait, QWK on 0..top over all source prompts; then the mean.
 
     Traits whose dev scores do not vary are left out. With no other, it is the negative mean squared error.
     """
-    gold, predicted, mask = np.rint(100 * dev.scores), np.rint(100 * np.clip(predictions, 0, 1)), dev.mask
+    gold, predicted, mask = np.rint(top * dev.scores), np.rint(top * np.clip(predictions, 0, 1)), dev.mask
     kappas = [qwk(gold[rows, k], predicted[rows, k]) for k, rows in enumerate(mask.T) if rows.any()]
     varies = [np.ptp(gold[rows, k]) > 0 for k, rows in enumerate(mask.T) if rows.any()]
     if any(varies):
@@ -53,16 +53,17 @@ class Context:
     notes: dict[str, Any] = field(default_factory=dict)
     reused_seconds: float = 0
 
-    def dev_score(self, predictions: np.ndarray, trait: str | None = None) -> float:
+    def dev_score(self, predictions: np.ndarray, trait: str | None = None, top: int = 100) -> float:
         """Score predictions for ``task.dev`` (higher is better) and add the score to the run's dev curve.
 
-        A model that trains each trait apart names the trait and passes that one column.
+        A model that trains each trait apart names the trait and passes that one column. Scores are rounded
+        to a scale from 0 to ``top``.
         """
         dev = self.task.dev
         if trait is not None:
             column = dev.scores[:, [dev.traits.index(trait)]]
             dev = ScoredEssays(dev.ids, dev.prompt_ids, dev.texts, dev.prompts, (trait,), column)
-        score = dev_qwk(dev, np.reshape(predictions, dev.scores.shape))
+        score = dev_qwk(dev, np.reshape(predictions, dev.scores.shape), top)
         self.curves.setdefault(trait or "all", []).append(score)
         return score
 
@@ -96,8 +97,8 @@ class Context:
 
         def timed() -> dict[str, np.ndarray]:
             nonlocal computed_here
-            computed_here, started = True, time.perf_counter()
-            return {**compute(), _SECONDS: np.array(time.perf_counter() - started)}
+            computed_here, started = True, clock()
+            return {**compute(), _SECONDS: np.array(clock() - started)}
 
         arrays = cached("shared", self.work_key(self, name, settings), timed)
         seconds = float(arrays.pop(_SECONDS))

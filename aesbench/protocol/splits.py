@@ -1,29 +1,28 @@
-"""Splitting a corpus into the tasks of one run."""
+"""Splitting a corpus into what a model trains on and what it is tested on."""
 
-import hashlib
-from collections import defaultdict
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
-from aesbench.data.corpus import Corpus, Prompt
+from aesbench.data.corpus import Corpus
 from aesbench.data.essays import Essays, ScoredEssays
 from aesbench.errors import AesbenchError
+from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
+from aesbench.protocol.targets import MIN_TARGET_ESSAYS as MIN_TARGET_ESSAYS
+from aesbench.protocol.targets import Target as Target
+from aesbench.protocol.targets import shot_rows, shuffled, tested_rows
+from aesbench.protocol.targets import targets_of as targets_of
 from aesbench.protocol.task import Task
-from aesbench.protocol.tracks import ProtocolName
+from aesbench.protocol.tracks import STANDARD, STRICT, ProtocolName
+
+E = TypeVar("E", bound=Essays)
 
 DEV_SHARE = 0.15
 WITHIN_PROMPT_FOLDS = 5
-MIN_TARGET_ESSAYS = 20
-
-
-@dataclass(frozen=True)
-class Target:
-    """What one run is tested on: a prompt, or several small prompts that share their scales."""
-
-    name: str
-    prompt_ids: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,33 +34,140 @@ class Split:
     rows: np.ndarray
 
 
-def targets_of(corpus: Corpus, protocol: ProtocolName = "cross-prompt") -> list[Target]:
-    """The targets of a corpus. A prompt that is in none of them serves as a source only.
+@dataclass(frozen=True, eq=False)
+class Splitter:
+    """Makes the splits of a corpus. What they share is worked out once, so a target costs little.
 
-    Across prompts, those too small for their own QWK are grouped with others on the same scales.
+    Attributes:
+        traits: The traits to learn; empty for all.
+        others: For transfer, the other corpora as one, with this corpus's traits.
+        needs_sources: If false, the tasks have the targets' traits, whether or not any source has them.
     """
-    sizes = {id_: len(corpus.rows(id_)) for id_ in corpus.prompts}
-    groups = [[id_] for id_, size in sizes.items() if size >= MIN_TARGET_ESSAYS]
-    if protocol == "cross-prompt":
-        small = defaultdict(list)
-        for id_, size in sizes.items():
-            if 0 < size < MIN_TARGET_ESSAYS:
-                small[frozenset(corpus.prompts[id_].scales.items())].append(id_)
-        for alike in small.values():
-            groups += _group(alike, sizes)
-    return [Target("+".join(group), tuple(group)) for group in groups]
 
+    corpus: Corpus
+    selection: Selection
+    traits: Sequence[str] = ()
+    others: Corpus | None = None
+    needs_sources: bool = True
 
-def _group(prompt_ids: list[str], sizes: dict[str, int]) -> list[list[str]]:
-    groups, pending = [], []
-    for id_ in prompt_ids:
-        pending.append(id_)
-        if sum(sizes[member] for member in pending) >= MIN_TARGET_ESSAYS:
-            groups.append(pending)
-            pending = []
-    if groups:
-        groups[-1] += pending
-    return groups
+    def splits(self, targets: Sequence[Target], seed: int = DEFAULT_SEEDS[0]) -> Iterator[Split]:
+        """The splits for targets that share a fit: one across prompts, or one for each fold within one."""
+        corpus, selection = self.corpus, self.selection
+        tested = tested_rows(corpus, targets, selection, seed)
+        if selection.protocol == "cross-prompt":
+            train, dev = self._sources_of(targets)
+            shots = [shot_rows(corpus, target, selection.shots, seed) for target in targets]
+            parts = [(np.concatenate([train, *shots]), dev, tested)]
+        else:
+            parts = self._rotations(corpus.rows(*targets[0].prompt_ids), tested)
+        cohort = self._unscored(tested)
+        for train, dev, test in parts:
+            task = replace(
+                self._task(train, dev, tested),
+                targets=tuple(cohort.prompts.values()),
+                target_essays=None if selection.rules.strict else cohort,
+            )
+            yield Split(task, self._unscored(test), test)
+
+    def whole_task(self) -> Task:
+        """A task with every prompt as a source, for a model that will score new essays."""
+        is_train, is_dev = self._parts
+        return self._task(np.flatnonzero(is_train), np.flatnonzero(is_dev), np.arange(len(self.corpus)))
+
+    def held_out_with(self, target: Target) -> tuple[str, ...]:
+        """The prompts of the corpus that are no sources for this target."""
+        selection = self.selection
+        if selection.train_on and self.corpus.name not in selection.train_on:
+            return tuple(self.corpus.prompts)
+        folds = self.corpus.prompt_folds if selection.protocol == "cross-prompt" else ()
+        return next((fold for fold in folds if target.prompt_ids[0] in fold), target.prompt_ids)
+
+    def _sources_of(self, targets: Sequence[Target]) -> tuple[np.ndarray, np.ndarray]:
+        is_source = np.ones(len(self.corpus), bool)
+        is_source[self.corpus.rows(*self.held_out_with(targets[0]))] = False
+        is_train, is_dev = self._parts
+        return np.flatnonzero(is_train & is_source), np.flatnonzero(is_dev & is_source)
+
+    @cached_property
+    def _parts(self) -> np.ndarray:
+        """Two masks: the training essays and the dev essays, whenever their prompt is a source."""
+        parts = np.zeros((2, len(self.corpus)), bool)
+        for id_ in self.corpus.prompts:
+            rows = shuffled(self.corpus, self.corpus.rows(id_))
+            dev = min(len(rows) - 1, max(1, round(DEV_SHARE * len(rows))))
+            parts[0, self._share_of(rows[dev:])] = parts[1, rows[:dev]] = True
+        return parts
+
+    def _share_of(self, rows: np.ndarray) -> np.ndarray:
+        """The first of some shuffled rows, so that a smaller share is a subset of a larger one."""
+        return rows[: math.ceil(round(self.selection.train_share * len(rows), 9))]
+
+    def _rotations(
+        self, rows: np.ndarray, tested: np.ndarray
+    ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Each fold as the test set, with the next as dev and the rest as training essays."""
+        corpus, folds = self.corpus, self.corpus.folds
+        if folds is None:
+            folds = np.zeros(len(corpus), int)
+            folds[shuffled(corpus, rows)] = np.arange(len(rows)) % WITHIN_PROMPT_FOLDS
+        names, fold = np.unique(folds[rows], return_inverse=True)
+        if len(names) < 3:
+            raise AesbenchError(f"Prompt {corpus.prompt_ids[rows[0]]} has essays in fewer than three folds.")
+        parts = []
+        for number in range(len(names)):
+            place = (fold - number) % len(names)
+            if len(test := np.intersect1d(rows[place == 0], tested)):
+                parts.append(
+                    (np.sort(self._share_of(shuffled(corpus, rows[place > 1]))), rows[place == 1], test)
+                )
+        return parts
+
+    def _task(self, train: np.ndarray, dev: np.ndarray, tested: np.ndarray) -> Task:
+        corpus, others = self.corpus, self._other_sources
+        if self.needs_sources:
+            has_scores = corpus.scored[train].any(axis=0) | (others[0].mask.any(axis=0) if others else False)
+        else:
+            prompts = self._unscored(tested).prompts.values()
+            has_scores = [any(trait in prompt.scales for prompt in prompts) for trait in corpus.traits]
+        traits = [
+            t for t, has in zip(corpus.traits, has_scores, strict=True) if has and t in (self.traits or [t])
+        ]
+        if not traits:
+            raise AesbenchError(f"No source essay has a score for {corpus.name}'s traits to learn from.")
+        parts = [self._all_scored.take(rows) for rows in (train, dev)]
+        if others:
+            parts = [theirs + ours for theirs, ours in zip(others, parts, strict=True)]
+        train_essays, dev_essays = (_with_traits(part, traits) for part in parts)
+        return Task(
+            train_essays, dev_essays, strict=self.selection.rules.strict, protocol=self.selection.protocol
+        )
+
+    @cached_property
+    def _other_sources(self) -> tuple[ScoredEssays, ScoredEssays] | None:
+        """The other corpora's training and dev essays."""
+        if self.others is None:
+            return None
+        splitter = Splitter(self.others, self.selection)
+        is_train, is_dev = splitter._parts
+        return splitter._all_scored.take(is_train), splitter._all_scored.take(is_dev)
+
+    @cached_property
+    def _all_scored(self) -> ScoredEssays:
+        """Every essay with its normalised scores. Models only get copies of parts of it."""
+        corpus, scores = self.corpus, self.corpus.scores.copy()
+        for prompt in corpus.prompts.values():
+            rows = corpus.rows(prompt.id)
+            for column, trait in enumerate(corpus.traits):
+                if trait in prompt.scales:
+                    scores[rows, column] = prompt.scales[trait].normalise(scores[rows, column])
+        essays = (corpus.ids, corpus.prompt_ids, corpus.texts, corpus.prompts)
+        return ScoredEssays(*essays, corpus.traits, scores, corpus.labels)
+
+    def _unscored(self, rows: np.ndarray) -> Essays:
+        corpus = self.corpus
+        return _with_own_prompts(
+            Essays(corpus.ids, corpus.prompt_ids, corpus.texts, corpus.prompts).take(rows)
+        )
 
 
 def splits_of(
@@ -72,84 +178,19 @@ def splits_of(
     traits: Sequence[str] = (),
     strict: bool = False,
 ) -> Iterator[Split]:
-    """The splits of one run: one across prompts, or one for each fold within a prompt."""
-    rows = corpus.rows(*target.prompt_ids)
-    if protocol == "cross-prompt":
-        parts = [(*_train_and_dev(corpus, set(corpus.prompts) - set(target.prompt_ids)), rows)]
-    else:
-        parts = _rotations(corpus, rows)
-    cohort = _unscored(corpus, rows)
-    for train, dev, test in parts:
-        task = replace(
-            _task(corpus, train, dev, traits, strict),
-            targets=tuple(cohort.prompts.values()),
-            target_essays=None if strict else cohort,
-            protocol=protocol,
-        )
-        yield Split(task, _unscored(corpus, test), test)
+    """The splits for one target, with all the corpus's other prompts as sources."""
+    return Splitter(
+        corpus, Selection(track=(STRICT if strict else STANDARD).name, protocol=protocol), traits
+    ).splits([target])
 
 
-def whole_corpus_task(corpus: Corpus, *, traits: Sequence[str] = (), strict: bool = True) -> Task:
-    """A task with every prompt as a source, for a model that will score new essays."""
-    return _task(corpus, *_train_and_dev(corpus, set(corpus.prompts)), traits, strict)
+def _with_traits(essays: ScoredEssays, traits: Sequence[str]) -> ScoredEssays:
+    """The essays that have one of the traits, with those columns alone."""
+    scores = essays.scores.take([essays.traits.index(trait) for trait in traits], axis=1)
+    narrowed = replace(essays, traits=tuple(traits), scores=scores)
+    return _with_own_prompts(narrowed.take(np.flatnonzero(narrowed.mask.any(axis=1))))
 
 
-def _shuffled(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
-    """The rows in an order that depends on the essay ids alone."""
-    return rows[np.argsort([hashlib.sha256(id_.encode()).hexdigest() for id_ in corpus.ids[rows]])]
-
-
-def _train_and_dev(corpus: Corpus, prompt_ids: set[str]) -> tuple[np.ndarray, np.ndarray]:
-    is_dev = np.zeros(len(corpus), bool)
-    for id_ in prompt_ids:
-        rows = _shuffled(corpus, corpus.rows(id_))
-        is_dev[rows[: min(len(rows) - 1, max(1, round(DEV_SHARE * len(rows))))]] = True
-    source = corpus.rows(*prompt_ids)
-    return source[~is_dev[source]], source[is_dev[source]]
-
-
-def _rotations(corpus: Corpus, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Each fold as the test set, with the next as dev and the rest as training essays."""
-    folds = corpus.folds
-    if folds is None:
-        folds = np.zeros(len(corpus), int)
-        folds[_shuffled(corpus, rows)] = np.arange(len(rows)) % WITHIN_PROMPT_FOLDS
-    names, fold = np.unique(folds[rows], return_inverse=True)
-    if len(names) < 3:
-        raise AesbenchError(f"Prompt {corpus.prompt_ids[rows[0]]} has essays in fewer than three folds.")
-    places = [(fold - test) % len(names) for test in range(len(names))]
-    return [(rows[place > 1], rows[place == 1], rows[place == 0]) for place in places]
-
-
-def _task(corpus: Corpus, train: np.ndarray, dev: np.ndarray, traits: Sequence[str], strict: bool) -> Task:
-    has_scores = ~np.isnan(corpus.scores[train]).all(axis=0)
-    learnable = tuple(
-        trait
-        for trait, has in zip(corpus.traits, has_scores, strict=True)
-        if has and trait in (traits or [trait])
-    )
-    if not learnable:
-        raise AesbenchError(f"No source essay of {corpus.name} has a score to learn from.")
-    return Task(_scored(corpus, train, learnable), _scored(corpus, dev, learnable), strict=strict)
-
-
-def _prompts(corpus: Corpus, rows: np.ndarray) -> dict[str, Prompt]:
-    present = set(corpus.prompt_ids[rows])
-    return {id_: prompt for id_, prompt in corpus.prompts.items() if id_ in present}
-
-
-def _unscored(corpus: Corpus, rows: np.ndarray) -> Essays:
-    return Essays(corpus.ids[rows], corpus.prompt_ids[rows], corpus.texts[rows], _prompts(corpus, rows))
-
-
-def _scored(corpus: Corpus, rows: np.ndarray, traits: tuple[str, ...]) -> ScoredEssays:
-    """The essays that have one of the traits, with normalised scores."""
-    scores = corpus.scores[rows].take([corpus.traits.index(trait) for trait in traits], axis=1)
-    keep = ~np.isnan(scores).all(axis=1)
-    essays, scores = _unscored(corpus, rows[keep]), scores[keep]
-    for prompt, members in essays.by_prompt():
-        for column, trait in enumerate(traits):
-            if trait in prompt.scales:
-                scores[members, column] = prompt.scales[trait].normalise(scores[members, column])
-    labels = {name: values[rows[keep]] for name, values in corpus.labels.items()}
-    return ScoredEssays(essays.ids, essays.prompt_ids, essays.texts, essays.prompts, traits, scores, labels)
+def _with_own_prompts(essays: E) -> E:
+    present = set(essays.prompt_ids)
+    return replace(essays, prompts={id_: prompt for id_, prompt in essays.prompts.items() if id_ in present})

@@ -13,13 +13,23 @@ class Track:
 
     Attributes:
         strict: The model gets no target essay to train on, and must score each essay alone.
+        shots: The model also trains on a few scored essays of the target, which are then not tested.
         recalibrates: It has no runs of its own, and recalibrates those of this track on a few scored essays.
     """
 
     name: str
     strict: bool = False
+    shots: bool = False
     recalibrates: str = ""
 
 
 STANDARD, STRICT = Track("standard"), Track("strict", strict=True)
-TRACKS = {track.name: track for track in (STANDARD, STRICT, Track("anchored", recalibrates=STANDARD.name))}
+TRACKS = {
+    track.name: track
+    for track in (
+        STANDARD,
+        STRICT,
+        Track("few-shot", shots=True),
+        Track("anchored", recalibrates=STANDARD.name),
+    )
+}

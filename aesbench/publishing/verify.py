@@ -12,6 +12,7 @@ from aesbench.errors import AesbenchError
 from aesbench.evaluation.anchored import PUBLISHED_ANCHORS, Anchored, anchor, anchored_path
 from aesbench.protocol.selection import Selection
 from aesbench.protocol.splits import targets_of
+from aesbench.protocol.targets import tested_rows
 from aesbench.reporting.pages import generated_files, published_datasets, render_pages
 from aesbench.results.catalog import Results, shipped_folder
 from aesbench.results.cells import same_cells, score_cells
@@ -109,10 +110,11 @@ def run_problems(row: Row, record: Record, corpus: Corpus) -> list[str]:
         cells = score_cells(corpus, predictions)
     except (msgspec.DecodeError, LookupError, ValueError):
         return [f"{run}, has predictions that do not fit the corpus."]
-    prompts = next((t.prompt_ids for t in targets_of(corpus, record.protocol) if t.name == record.target), ())
-    if sorted(predictions.ids) != sorted(corpus.ids[corpus.rows(*prompts)]):
+    targets = [each for each in targets_of(corpus, record.protocol) if each.name == record.target]
+    expected = corpus.ids[tested_rows(corpus, targets, record.selection, record.seed)] if targets else []
+    if sorted(predictions.ids) != sorted(expected):
         return [f"{run}, does not predict exactly that target's essays."]
-    if not same_cells(cells, record.cells, 1e-9):
+    if not same_cells(cells, record.cells):
         return [f"{run}, has scores that its predictions do not give."]
     return []
 

@@ -1,17 +1,20 @@
 """A board as a document."""
 
-from collections.abc import Callable, Sequence
-from itertools import groupby
+from collections import Counter
+from collections.abc import Callable
 
-from aesbench.evaluation.boards import Board
+from aesbench.errors import first_few
+from aesbench.evaluation.boards import RANKING_METRICS, Board
 from aesbench.evaluation.means import by_trait
 from aesbench.evaluation.row_summary import RowSummary, published_summary
 from aesbench.evaluation.significance import ALPHA
+from aesbench.metrics import METRICS
 from aesbench.models.variant import format_name
 from aesbench.reporting.document import Block, Bullets, Commands, Heading, TextTable
 from aesbench.reporting.tables import (
     ABSENT,
     Columns,
+    duration,
     label,
     margin_tables,
     mean_text,
@@ -20,7 +23,6 @@ from aesbench.reporting.tables import (
     seeds_text,
     sources_table,
     table_of,
-    time_text,
 )
 from aesbench.results.published import PublishedTable, published_table, topic_table
 
@@ -50,39 +52,83 @@ def board_blocks(board: Board) -> list[Block]:
 
 
 def ranking_table(board: Board) -> TextTable:
-    columns: Columns = {
+    first, corpora = board.metrics[0], board.selection.datasets[1:] and list(board.grid)
+
+    def on(corpus: str) -> Callable[[RowSummary], str]:
+        return lambda summary: number(getattr(summary.scores[first].by_corpus.get(corpus), "value", None))
+
+    times = {
+        each.name: duration(each.seconds[device])
+        for device, rows in _by_device(board).items()
+        for each in rows
+    }
+    headline = metric_columns(board.metrics)
+    columns: dict[str, Callable[[RowSummary], str]] = {
         "Rank": lambda summary: str(board.ranks.get(summary.name, ABSENT)),
         "Model": label,
-        **metric_columns(board.metrics),
-        **(
-            _beside_published(board, "average") | _beats(board, board.metrics[0])
-            if len(board.metrics) == 1
-            else {}
-        ),
-        "Seeds": seeds_text,
-        "Target access": lambda summary: summary.target_access,
-        "Time per run": time_text,
+        **{corpus: on(corpus) for corpus in corpora},
+        **({"Mean": headline[METRICS[first].label]} if corpora and len(headline) == 1 else headline),
     }
-    caption = (
-        f"All prompts, ranked by {board.metrics[0].upper()}" if board.ranks else "All prompts, not ranked"
-    )
-    return table_of(caption, board.rows, columns, labels=2)
+    if len(board.metrics) == 1:
+        columns |= {"Published": _beside_published(board, "average")["Published"], **_gaps(board, first)}
+        columns |= {METRICS[name].label: _plain_mean(name) for name in RANKING_METRICS if name != first}
+    columns |= {
+        "Seeds": seeds_text,
+        "Time": lambda summary: times.get(summary.name, ABSENT),
+    }
+    ranked = f"ranked by {METRICS[first].label}" if board.ranks else "not ranked"
+    return table_of(f"All prompts, {ranked}", board.rows, columns, labels=2)
+
+
+def ranking_notes(board: Board) -> list[str]:
+    """What the columns of the ranking mean."""
+    notes = []
+    if board.tests:
+        baseline = (
+            f", and yes a significant lead over {board.baseline_tests[0].second}"
+            if board.baseline_tests
+            else ""
+        )
+        notes.append(
+            f"The gap to the best row has its 95% interval. ▼ marks a significant gap{baseline}: a two-sided "
+            f"t-test paired by prompt, at {ALPHA} after Holm's correction within the column."
+        )
+    if shown := [name for name in RANKING_METRICS if any(name in each.scores for each in board.rows)]:
+        meanings = "; ".join(f"{METRICS[name].label} is {METRICS[name].meaning}" for name in shown)
+        notes.append(f"Ranking apart from calibration: {meanings}.")
+    if devices := _by_device(board):
+        usual, *rest = devices
+        others = [f"; for {first_few((each.name for each in devices[name]), 25)} on {name}" for name in rest]
+        notes.append(f"Time is wall time for one target, on {usual}{''.join(others)}.")
+    return notes
+
+
+def _by_device(board: Board) -> dict[str, list[RowSummary]]:
+    """The rows by the hardware whose time is shown: the board's commonest among those that they ran on."""
+    devices = Counter(device for each in board.rows for device in each.seconds)
+    found, left = {}, board.rows
+    for device, _ in devices.most_common():
+        if rows := [each for each in left if device in each.seconds]:
+            found[device], left = rows, [each for each in left if device not in each.seconds]
+    return found
+
+
+def _plain_mean(metric: str) -> Callable[[RowSummary], str]:
+    return lambda summary: number(summary.headline(metric) if metric in summary.scores else None)
 
 
 def _models(board: Board) -> list[Block]:
     if not board.rows:
         return []
-    blocks: list[Block] = [ranking_table(board)]
-    if board.tests:
-        blocks.append(
-            "Beats gives the ranks of the rows that a row is significantly better than: a two-sided t-test "
-            f"paired by prompt, at {ALPHA} after Holm's correction over all pairs. Two rows alone, in "
-            "aesbench compare, need no correction, so that test can find more."
-        )
-    for metric in board.metrics:
+    blocks: list[Block] = [ranking_table(board), Bullets(ranking_notes(board))]
+    for metric in board.metrics if len(board.selection.datasets) == 1 else ():
         single = len(board.metrics) == 1
-        more = ({}, _beside_published(board, "trait_average")) if single else (_beats(board, metric), {})
-        blocks += margin_tables(board.rows, board.grid, metric, board.selection.protocol, more=more)
+        more = (
+            (_beside_published(board, "average"), _beside_published(board, "trait_average"))
+            if single
+            else (_gaps(board, metric), {})
+        )
+        blocks += margin_tables(board.rows, board.grid, metric, more=more)
     return blocks
 
 
@@ -99,23 +145,26 @@ def _beside_published(board: Board, average: str) -> dict[str, Callable[[RowSumm
     return {"Published": lambda summary: number(value(papers.get(summary.name))), "Difference": difference}
 
 
-def _beats(board: Board, metric: str) -> dict[str, Callable[[RowSummary], str]]:
-    def beaten(summary: RowSummary) -> str:
-        tests = [test for test in board.tests if test.metric == metric and test.better == summary.name]
-        return _ranges(
-            sorted(board.ranks[test.second if test.first == summary.name else test.first] for test in tests)
-        )
+def _gaps(board: Board, metric: str) -> dict[str, Callable[[RowSummary], str]]:
+    """The columns of the tests against the best row and against the baseline."""
+    to_best, to_baseline = (
+        {test.first: test for test in tests if test.metric == metric}
+        for tests in (board.tests, board.baseline_tests)
+    )
 
-    return {"Beats": beaten}
+    def gap(summary: RowSummary) -> str:
+        if not (test := to_best.get(summary.name)):
+            return ABSENT
+        margin = "" if test.high is None else f" ±{number(test.high - test.difference)}"
+        mark = {None: "", test.first: " ▲", test.second: " ▼"}[test.better]
+        return number(test.difference, signed=True) + margin + mark
 
+    def beats_baseline(summary: RowSummary) -> str:
+        test = to_baseline.get(summary.name)
+        return ABSENT if not test or test.p is None else "yes" if test.better == summary.name else "no"
 
-def _ranges(numbers: Sequence[int]) -> str:
-    """1, 2, 3, 5 as ``1-3, 5``."""
-    runs = [
-        [number for _, number in run]
-        for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-    ]
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    baseline = board.baseline_tests[0].second if board.baseline_tests else "baseline"
+    return {"Gap to best": gap, f"Beats {baseline}": beats_baseline}
 
 
 def _marked(board: Board, summary: RowSummary, metric: str) -> str:
@@ -146,7 +195,7 @@ def _tuned(board: Board) -> list[Block]:
     ]
     table = TextTable(
         "Each figure is that of the variant with metric set to its column",
-        ["Model", *map(str.upper, metrics)],
+        ["Model", *(METRICS[metric].label for metric in metrics)],
         rows,
     )
     return [Heading("Tuned for each metric", 2), table]
@@ -159,7 +208,7 @@ def _variants(board: Board) -> list[Block]:
     single = len(board.metrics) == 1
     columns: Columns = {
         "Model": label,
-        **{metric.upper(): column(metric) for metric in board.metrics},
+        **{METRICS[metric].label: column(metric) for metric in board.metrics},
         **(_beside_published(board, "average") if single else {}),
         "Seeds": seeds_text,
     }
@@ -171,9 +220,7 @@ def _variants(board: Board) -> list[Block]:
     ]
     if single:
         more: tuple[Columns, Columns] = ({}, _beside_published(board, "trait_average"))
-        blocks += margin_tables(
-            board.variants, board.grid, board.metrics[0], board.selection.protocol, ", variants", more
-        )
+        blocks += margin_tables(board.variants, board.grid, board.metrics[0], ", variants", more)
     return blocks
 
 
@@ -190,7 +237,7 @@ def _published(board: Board) -> list[Block]:
         return []
     blocks: list[Block] = [Heading(f"Published figures on {table.dataset}", 2), table.remark]
     if table.grid:
-        blocks += margin_tables(summaries, grid, "qwk", table.protocol, ", as published") if summaries else []
+        blocks += margin_tables(summaries, grid, "qwk", ", as published") if summaries else []
     else:
         blocks.append(table_of("As published", summaries, {"Model": label, **metric_columns(board.metrics)}))
     return [*blocks, sources_table("Sources", summaries)]

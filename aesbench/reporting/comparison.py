@@ -1,29 +1,35 @@
 """``compare``: some rows side by side, as a document and as CSV."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, fields
+from dataclasses import astuple, fields, replace
 
 from aesbench.data.delimited import render_csv
 from aesbench.errors import AesbenchError
 from aesbench.evaluation.anchored import DEFAULT_ANCHORS
-from aesbench.evaluation.comparison import ComparedRows, compare_rows
+from aesbench.evaluation.comparison import ComparedRows, Tests, compare_corpora
 from aesbench.evaluation.means import Mean, MetricSummary
 from aesbench.evaluation.pairs import PairedTest
 from aesbench.evaluation.row_summary import RowSummary
 from aesbench.evaluation.significance import ALPHA
+from aesbench.metrics import METRICS
 from aesbench.protocol.selection import Selection
 from aesbench.reporting.document import Block, Bullets, Commands, Heading, Rendered, TextTable
 from aesbench.reporting.tables import (
     ABSENT,
+    BY_CORPUS,
     label,
+    margin_table,
     margin_tables,
     metric_columns,
     number,
+    p_text,
     sources_table,
     table_of,
 )
-from aesbench.results.catalog import Results
+from aesbench.results.catalog import results_by_corpus
 from aesbench.results.lookup import find_all
+
+Sheet = tuple[list[str], list[list[object]]]
 
 _CAPTIONS = {
     "prompt": "Two-sided t-test, paired by prompt, on means over seeds",
@@ -46,39 +52,58 @@ def compare(
     selection: Selection = Selection(),
     *,
     ttest: bool = False,
+    against: str | None = None,
     metrics: str | Sequence[str] | None = None,
     anchors: int = DEFAULT_ANCHORS,
 ) -> Comparison:
-    """Set rows side by side, by prompt and by trait.
+    """Set rows side by side, by prompt and by trait, or for several corpora by corpus.
 
     Args:
         models: Names such as ``plaes``, ``supcl[batch_size=64]``, ``supcl[batch_size=*]`` or ``pmaes@paper``.
         ttest: Also test every pair of rows.
+        against: Test each row against this one, and correct for those tests only.
         metrics: Names such as ``qwk`` and ``pc``, or ``all``. By default QWK, and within a prompt also
             Persing and Ng's four.
         anchors: The number of scored essays on the anchored track.
     """
-    results = Results(selection)
-    rows = find_all(models, results)
-    if ttest and len(rows) < 2:
+    names = [models] if isinstance(models, str) else list(models)
+    names += [against] if against and against not in names else []
+    if (ttest or against) and len(names) < 2:
         raise AesbenchError("A t-test needs at least two rows.")
-    return Comparison(**vars(compare_rows(rows, results, ttest, metrics, anchors)))
+    found = [(find_all(names, results), results) for results in results_by_corpus(selection)]
+    tests = Tests(ttest, names.index(against) if against else None)
+    compared = compare_corpora(found, selection, tests, metrics, anchors)
+    return Comparison(**vars(replace(compared, parts=[Comparison(**vars(part)) for part in compared.parts])))
 
 
 def comparison_blocks(comparison: ComparedRows) -> list[Block]:
-    rows, metrics = comparison.rows, comparison.metrics
+    rows, metrics, parts = comparison.rows, comparison.metrics, comparison.parts
     blocks: list[Block] = [Heading(comparison.title)]
-    if (len(metrics) > 1 or not comparison.grid) and any(
-        s.average for row in rows for s in row.scores.values()
-    ):
+    has_averages = any(scores.average for row in rows for scores in row.scores.values())
+    if (len(metrics) > 1 or not comparison.grid) and has_averages:
         blocks.append(table_of("All prompts", rows, {"Model": label, **metric_columns(metrics)}))
     for metric in metrics:
-        blocks += margin_tables(rows, comparison.grid, metric, comparison.selection.protocol)
-    for pairing, caption in _CAPTIONS.items():
-        if tests := [test for test in comparison.tests if test.paired_by == pairing]:
-            blocks.append(_tests_table(caption, tests, corrected=len(rows) > 2))
+        if parts:
+            blocks.append(margin_table(rows, BY_CORPUS, list(comparison.grid), metric))
+        else:
+            blocks += margin_tables(rows, comparison.grid, metric)
+    for each in (comparison, *parts):
+        place = (
+            ""
+            if not parts
+            else "All corpora: "
+            if each is comparison
+            else f"{each.selection.dataset} alone: "
+        )
+        for pairing, caption in _CAPTIONS.items():
+            if (tests := [test for test in each.tests if test.paired_by == pairing]) and (
+                pairing == "prompt" or not parts
+            ):
+                blocks.append(_tests_table(place + caption, tests, corrected=len(rows) > 2))
     blocks += [sources_table("Rows compared", rows), Bullets(comparison.notes)]
-    if commands := [summary.command for summary in rows if summary.command]:
+    if commands := [
+        summary.command for each in (comparison, *parts) for summary in each.rows if summary.command
+    ]:
         blocks += ["To fill the missing cells:", Commands(commands)]
     return blocks
 
@@ -87,7 +112,7 @@ def _tests_table(caption: str, tests: Sequence[PairedTest], corrected: bool) -> 
     columns = {
         "A": [test.first for test in tests],
         "B": [test.second for test in tests],
-        "Metric": [test.metric.upper() for test in tests],
+        "Metric": [METRICS[test.metric].label for test in tests],
         "A - B": [number(test.difference, True, 4) for test in tests],
         "95% interval": [
             ABSENT if test.p is None else f"{number(test.low, True, 4)} to {number(test.high, True, 4)}"
@@ -97,48 +122,45 @@ def _tests_table(caption: str, tests: Sequence[PairedTest], corrected: bool) -> 
         "Wins": [str(test.wins) for test in tests],
         "Losses": [str(test.losses) for test in tests],
         "t": [number(test.t) for test in tests],
-        "p": [_p(test.p) for test in tests],
+        "p": [p_text(test.p) for test in tests],
     }
     if corrected:
-        columns["p (Holm)"] = [_p(test.p_holm) for test in tests]
+        columns["p (Holm)"] = [p_text(test.p_holm) for test in tests]
     if tests[0].paired_by == "prompt":
         columns[f"Verdict at {ALPHA}"] = [_verdict(test) for test in tests]
     return TextTable(caption, list(columns), list(zip(*columns.values(), strict=True)), labels=3)
 
 
-def _p(value: float | None) -> str:
-    return f"{value:.0e}" if value is not None and 0 < value < 0.0001 else number(value, decimals=4)
-
-
 def _verdict(test: PairedTest) -> str:
     if test.p is None:
-        return "one prompt gives no test"
+        return "a corpus with one prompt gives no test" if test.n > 1 else "one prompt gives no test"
     return f"{test.better} is better" if test.better else "no significant difference"
 
 
 def comparison_csv(comparison: ComparedRows) -> str:
     """The tests if there are any, or else every figure in one long table."""
-    if comparison.tests:
-        return render_csv([field.name for field in fields(PairedTest)], map(astuple, comparison.tests))
-    return render_csv(
-        ["model", "source", "metric", "target", "trait", "value", "spread", "seeds", "shortened"],
-        (
-            [
-                summary.name,
-                summary.source,
-                metric,
-                *place,
-                figure.value,
-                figure.spread,
-                seeds,
-                summary.shortened,
-            ]
-            for summary in comparison.rows
-            for metric, scores in summary.scores.items()
-            for place, figure in _figures(scores)
-            for seeds in [_seeds(summary, place[0])]
-        ),
-    )
+    return render_csv(*(tests_sheet(comparison.tests) if comparison.tests else figures_sheet(comparison)))
+
+
+def tests_sheet(tests: Sequence[PairedTest]) -> Sheet:
+    return [field.name for field in fields(PairedTest)], [list(astuple(test)) for test in tests]
+
+
+def figures_sheet(comparison: ComparedRows) -> Sheet:
+    """A line for each cell and mean. With several corpora, a first column names the corpus, or ``all``."""
+    header = ["model", "source", "metric", "target", "trait", "value", "spread", "seeds", "shortened"]
+    lines: list[list[object]] = [
+        [row.name, row.source, metric, *place, mean.value, mean.spread, _seeds(row, place[0]), row.shortened]
+        for row in comparison.rows
+        for metric, scores in row.scores.items()
+        for place, mean in _figures(scores)
+    ]
+    if not comparison.parts:
+        return header, lines
+    by_corpus = [
+        [part.selection.dataset, *line] for part in comparison.parts for line in figures_sheet(part)[1]
+    ]
+    return ["dataset", *header], [*by_corpus, *(["all", *line] for line in lines)]
 
 
 def _figures(scores: MetricSummary) -> Iterator[tuple[tuple[str, str], Mean]]:

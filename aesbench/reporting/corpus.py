@@ -2,7 +2,7 @@
 
 from aesbench.corpora.catalog import load_corpus
 from aesbench.corpora.statistics import CorpusStatistics, TraitStatistics, measure_corpus
-from aesbench.data.corpus import Corpus
+from aesbench.data.corpus import Corpus, corpus_label
 from aesbench.data.delimited import render_csv
 from aesbench.reporting.document import Block, Bullets, Heading, Rendered, TextTable
 
@@ -20,8 +20,9 @@ class CorpusDescription(CorpusStatistics, Rendered):
         groups = [
             [name, value or "(none)", f"{n:,}"] for name, by in self.groups.items() for value, n in by.items()
         ]
+        folds = [[str(number), ", ".join(fold)] for number, fold in enumerate(self.prompt_folds, 1)]
         return [
-            Heading(f"{self.name} (synthetic)" if self.synthetic else self.name),
+            Heading(corpus_label(self.name, self.synthetic, self.caveat)),
             f"{essays:,} essays on {len(prompts)} prompts, in {cells} prompt-trait cells. "
             f"Fingerprint: {self.fingerprint}.",
             TextTable("Prompts", ["Prompt", "Genre", "Grade", "Essays", "Mean words"], overview, labels=2),
@@ -29,6 +30,7 @@ class CorpusDescription(CorpusStatistics, Rendered):
             self._by_trait("Mean scores", "mean", "{:.2f}"),
             self._by_trait("Human agreement (QWK between two raters)", "agreement", "{:.3f}"),
             TextTable("Subgroups", ["Column", "Value", "Essays"], groups, labels=2),
+            TextTable("Folds, each held out together", ["Fold", "Prompts"], folds, labels=2),
             Bullets(self.notes),
             self.credit,
         ]

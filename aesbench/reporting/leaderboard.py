@@ -8,14 +8,17 @@ from aesbench.corpora.catalog import load_corpus
 from aesbench.data.delimited import render_csv
 from aesbench.errors import AesbenchError, first_few
 from aesbench.evaluation.anchored import DEFAULT_ANCHORS
-from aesbench.evaluation.boards import Board, build_board
+from aesbench.evaluation.boards import Board, board_over_corpora, build_board
+from aesbench.evaluation.pairs import Panel
 from aesbench.evaluation.row_summary import chosen_metrics
+from aesbench.models.registry import list_models
 from aesbench.protocol.selection import Selection
 from aesbench.reporting.boards import board_blocks
+from aesbench.reporting.comparison import Sheet
 from aesbench.reporting.document import Block, Rendered
-from aesbench.results.catalog import Results, grouped
+from aesbench.results.catalog import Results, grouped, results_by_corpus
+from aesbench.results.commands import run_command
 from aesbench.results.published import published_table
-from aesbench.results.row import run_command
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +28,8 @@ class Leaderboard(Rendered):
     """The result of ``leaderboard``. Print it, or ``render`` it as ``md``, ``latex``, ``csv`` or ``json``.
 
     Attributes:
-        boards: One for each set of traits that rows were trained on.
+        boards: One for each set of traits that rows were trained on. For several corpora, the board of their
+            mean and then the main board of each.
         selected: The experiments with the selected traits, or else their model's default ones. The CSV has no
             column for that, so it holds only these.
     """
@@ -37,11 +41,15 @@ class Leaderboard(Rendered):
         return [block for board in self.boards for block in board_blocks(board)]
 
     def csv(self) -> str:
+        return render_csv(*self.sheet())
+
+    def sheet(self) -> Sheet:
         """A line for each cell. Papers print only means, so theirs have ``all`` as target or trait."""
         if any("qwk" not in board.metrics for board in self.boards):
             raise AesbenchError(
                 "The leaderboard's CSV holds QWK. For other metrics, use compare --format csv."
             )
+        corpora: list[str] = []
         lines: list[Sequence[object]] = []
         for board in self.boards:
             for summary in board.rows + board.variants:
@@ -61,7 +69,11 @@ class Leaderboard(Rendered):
                     (summary.name, "paper", "all", name, each.value, seeds)
                     for name, each in scores.by_trait.items()
                 ]
-        return render_csv(("model", "source", "target", "trait", "qwk", "seeds"), lines)
+            corpora += [board.selection.dataset] * (len(lines) - len(corpora))
+        header = ["model", "source", "target", "trait", "qwk", "seeds"]
+        if len(set(corpora)) < 2:
+            return header, list(map(list, lines))
+        return ["dataset", *header], [[corpus, *line] for corpus, line in zip(corpora, lines, strict=True)]
 
 
 def leaderboard(
@@ -76,14 +88,32 @@ def leaderboard(
         metrics: As for ``compare``. Rows are ranked by the first.
         anchors: The number of scored essays on the anchored track.
     """
-    results = Results(selection)
-    boards = boards_of(results, metrics, anchors)
-    return Leaderboard(
-        boards, sorted({row.first.experiment for row in results.stored if results.is_selected(row)})
+    parts = results_by_corpus(selection)
+    boards = (
+        suite_boards(parts, selection, metrics, anchors)
+        if parts[1:]
+        else boards_of(parts[0], metrics, anchors)
     )
+    selected = {
+        row.first.experiment for results in parts for row in results.stored if results.is_selected(row)
+    }
+    return Leaderboard(boards, sorted(selected))
+
+
+def suite_boards(
+    parts: Sequence[Results], selection: Selection, metrics: str | Sequence[str] | None, anchors: int
+) -> list[Board]:
+    """The board of the mean over some corpora, and then the main board of each."""
+    main = [_boards(results, metrics, anchors)[0] for results in parts]
+    return [board_over_corpora(main, selection), *(board for board, _ in main)]
 
 
 def boards_of(results: Results, metrics: str | Sequence[str] | None, anchors: int) -> list[Board]:
+    """A board for each set of traits, the one of all traits first."""
+    return [board for board, _ in _boards(results, metrics, anchors)]
+
+
+def _boards(results: Results, metrics: str | Sequence[str] | None, anchors: int) -> list[tuple[Board, Panel]]:
     selection, rows = results.selection, results.current()
     names = chosen_metrics(metrics, selection)
     if selection.quick:
@@ -101,6 +131,7 @@ def boards_of(results: Results, metrics: str | Sequence[str] | None, anchors: in
         quick = any(row.first.quick for row in results.stored) and not selection.quick
         hint = " Add --quick to see quick runs." if quick else ""
         raise AesbenchError(
-            f"There are no finished runs to rank.{hint} To make some: {run_command('ridge', selection)}"
+            f"There are no finished runs on {selection.describe()} to rank.{hint} To make some: "
+            f"{run_command(next(spec.name for spec in list_models() if spec.baseline), selection)}"
         )
     return [build_board(group, results, names, anchors) for group in groups or [[]]]

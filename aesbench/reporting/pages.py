@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from itertools import product
+from dataclasses import astuple, replace
 from pathlib import Path
 
 from aesbench.evaluation.anchored import DEFAULT_ANCHORS, PUBLISHED_ANCHORS
 from aesbench.evaluation.boards import Board
-from aesbench.protocol.selection import Selection
+from aesbench.protocol.selection import SUITE, Selection
 from aesbench.protocol.tracks import TRACKS
-from aesbench.reporting.boards import board_blocks, heading_of, ranking_table, topic_of
-from aesbench.reporting.document import Heading, escape_markdown, markdown
-from aesbench.reporting.leaderboard import boards_of
+from aesbench.reporting.boards import board_blocks, heading_of, ranking_notes, ranking_table, topic_of
+from aesbench.reporting.document import Bullets, Heading, escape_markdown, markdown
+from aesbench.reporting.leaderboard import boards_of, suite_boards
 from aesbench.reporting.templates import fill
 from aesbench.results.catalog import Results
 from aesbench.results.store import Store
@@ -23,7 +23,8 @@ REPRODUCTION = "reproduction.md"
 
 def render_pages(folder: Path) -> dict[str, str]:
     """Every page and figure that the folder should have, by file name."""
-    boards = [board for dataset in published_datasets(folder) for board in _boards(folder, dataset)]
+    everything = Results(Selection(), folder)
+    boards = [board for dataset in published_datasets(folder) for board in _boards(everything, dataset)]
     pages: dict[str, str] = {}
     for board in boards:
         name = f"{_stem(board)}.md"
@@ -31,7 +32,7 @@ def render_pages(folder: Path) -> dict[str, str]:
             pages.get(name, f"{MARK}\n\n[All leaderboards]({INDEX})\n") + "\n" + markdown(board_blocks(board))
         )
     pages |= {f"{_stem(board)}.svg": _figure(board) for board in boards if _has_figure(board)}
-    return {INDEX: _index(boards, (folder / REPRODUCTION).exists()), **pages}
+    return {INDEX: _index(_suite_boards(everything), boards, (folder / REPRODUCTION).exists()), **pages}
 
 
 def published_datasets(folder: Path) -> list[str]:
@@ -43,22 +44,50 @@ def generated_files(folder: Path) -> list[Path]:
     return [path for path in paths if path.read_bytes().startswith(MARK.encode())]
 
 
-def _boards(folder: Path, dataset: str) -> list[Board]:
-    everything, boards = Results(Selection(dataset), folder), []
-    places = {(row.first.protocol, row.first.track) for row in everything.rankable()}
-    for protocol, track in sorted(places):
-        boards += boards_of(everything.selecting(Selection(dataset, track, protocol)), None, DEFAULT_ANCHORS)
-        for name, k in product(TRACKS, PUBLISHED_ANCHORS):
-            if protocol == "cross-prompt" and TRACKS[name].recalibrates == track:
-                boards += boards_of(everything.selecting(Selection(dataset, name)), None, k)
+def _selections(everything: Results, dataset: str) -> list[Selection]:
+    """Those that the folder has runs for, and the tracks that are worked out from the plain ones."""
+    rows = everything.selecting(Selection(dataset)).rankable()
+    stored = {replace(row.first.selection, traits=()) for row in rows}
+    derived = {
+        Selection(dataset, name)
+        for name, track in TRACKS.items()
+        if track.recalibrates and Selection(dataset, track.recalibrates) in stored
+    }
+    order = list(TRACKS)
+    return sorted(stored | derived, key=lambda each: (each.protocol, order.index(each.track), astuple(each)))
+
+
+def _boards(everything: Results, dataset: str) -> list[Board]:
+    boards = [
+        board
+        for selection in _selections(everything, dataset)
+        for k in (PUBLISHED_ANCHORS if selection.rules.recalibrates else [DEFAULT_ANCHORS])
+        for board in boards_of(everything.selecting(selection), None, k)
+    ]
     # Main boards come before those of a few traits, unless those are a published task.
     return sorted(boards, key=lambda board: bool(board.selection.traits) and not topic_of(board))
 
 
+def _suite_boards(everything: Results) -> list[Board]:
+    """The suite's board for each selection that all its corpora have runs for."""
+    first, *rest = (
+        [replace(each, dataset="suite") for each in _selections(everything, name)] for name in SUITE
+    )
+    return [
+        suite_boards(
+            [everything.selecting(selection.on(name)) for name in SUITE], selection, None, DEFAULT_ANCHORS
+        )[0]
+        for selection in first
+        if all(selection in each for each in rest) and not selection.train_on
+    ]
+
+
 def _stem(board: Board) -> str:
     selection = board.selection
+    protocol = "transfer" if selection.train_on else selection.protocol
+    sample = ["sample"] if selection.sample else []
     return re.sub(
-        r"[^\w+-]", "_", "-".join([selection.dataset, selection.protocol, selection.track, *selection.traits])
+        r"[^\w+-]", "_", "-".join([selection.dataset, protocol, selection.track, *sample, *selection.traits])
     )
 
 
@@ -66,20 +95,46 @@ def _has_figure(board: Board) -> bool:
     return board.selection == Selection(board.selection.dataset) and bool(board.ranks)
 
 
-def _index(boards: Sequence[Board], has_reproduction: bool) -> str:
+def _index(suite: Sequence[Board], boards: Sequence[Board], has_reproduction: bool) -> str:
+    """The suite's tables or, without them, each corpus's; then a link to every page."""
     parts = [MARK, "# Leaderboards"]
     if not boards:
         parts.append("No runs have been published here yet.")
+    for number, board in enumerate(suite or [board for board in boards if not board.selection.conditions]):
+        complete = replace(
+            board, rows=[each for each in board.rows if each.name in board.ranks] if suite else board.rows
+        )
+        notes = Bullets([] if number else ranking_notes(complete))
+        parts.append(markdown([Heading(heading_of(board), 2), ranking_table(complete), notes]).rstrip())
+    if boards:
+        links = {_stem(board): heading_of(replace(board, title=_page_title(board))) for board in boards}
+        parts += [
+            "## Pages",
+            "Each has the tables by prompt and trait, variants, published figures and notes.",
+        ]
+        parts.append("\n".join(f"- [{escape_markdown(title)}]({stem}.md)" for stem, title in links.items()))
+    parts += [
+        f"![Mean QWK on {escape_markdown(board.label)}]({_stem(board)}.svg)"
+        for board in boards
+        if _has_figure(board) and (board.published or not suite)
+    ]
     if has_reproduction:
         parts.append(f"The [reproduction notes]({REPRODUCTION}) say which of the papers' claims held.")
-    for board in boards:
-        parts.append(markdown([Heading(heading_of(board), 2), ranking_table(board)]).rstrip())
-        if _has_figure(board):
-            parts.append(f"![Mean QWK on {escape_markdown(board.selection.dataset)}]({_stem(board)}.svg)")
-        parts.append(
-            f"[Tables by prompt and trait, variants, published figures and notes]({_stem(board)}.md)"
-        )
     return "\n\n".join(parts) + "\n"
+
+
+def _page_title(board: Board) -> str:
+    selection = board.selection
+    protocol = "transfer" if selection.train_on else selection.protocol
+    return ", ".join(
+        [
+            board.label,
+            protocol,
+            f"{selection.track} track",
+            *(["samples"] if selection.sample else []),
+            *selection.traits,
+        ]
+    )
 
 
 def _figure(board: Board) -> str:

@@ -1,18 +1,40 @@
 """The tables that comparisons, leaderboards and reports share."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
-from aesbench.evaluation.means import Mean, by_trait, is_pooled
+from aesbench.evaluation.means import Mean, MetricSummary, by_trait
 from aesbench.evaluation.row_summary import RowSummary
+from aesbench.metrics import METRICS
 from aesbench.reporting.document import TextTable
 from aesbench.results.published import Grid
 
 Columns = Mapping[str, Callable[[RowSummary], str]]
 ABSENT = "-"
+MAX_COLUMNS = 14
+
+
+@dataclass(frozen=True)
+class View:
+    """A way to break a row's headline down."""
+
+    unit: str
+    means: Callable[[MetricSummary], Mapping[str, Mean]]
+    average: Callable[[MetricSummary], Mean | None]
+    total: str = "Avg"
+
+
+BY_PROMPT = View("prompt", lambda each: each.by_target, lambda each: each.average)
+BY_TRAIT = View("trait", lambda each: each.by_trait, lambda each: each.trait_average)
+BY_CORPUS = View("corpus", lambda each: each.by_corpus, lambda each: each.average, "Mean")
 
 
 def number(value: float | None, signed: bool = False, decimals: int = 3) -> str:
     return ABSENT if value is None else f"{value:{'+' if signed else ''}z.{decimals}f}"
+
+
+def p_text(value: float | None) -> str:
+    return f"{value:.0e}" if value is not None and 0 < value < 0.0001 else number(value, decimals=4)
 
 
 def mean_text(figure: Mean | None) -> str:
@@ -50,52 +72,73 @@ def metric_columns(metrics: Sequence[str]) -> Columns:
     """Each metric's headline figure."""
 
     def column(metric: str) -> Callable[[RowSummary], str]:
-        return lambda summary: mean_text(summary.scores[metric].average)
+        return lambda summary: mean_text(summary.scores[metric].average if metric in summary.scores else None)
 
-    return {metric.upper(): column(metric) for metric in metrics}
+    return {METRICS[metric].label: column(metric) for metric in metrics}
 
 
 def margin_tables(
     summaries: Sequence[RowSummary],
     grid: Grid,
     metric: str,
-    protocol: str,
     suffix: str = "",
     more: tuple[Columns, Columns] = ({}, {}),
 ) -> list[TextTable]:
     """The table by prompt and, if there are several traits, the one by trait; each with ``more`` columns."""
-    total, traits, tables = "Pooled" if is_pooled(metric, protocol) else "Avg", list(by_trait(grid)), []
-    views = [("prompt", list(grid), "by_target", "average"), ("trait", traits, "by_trait", "trait_average")]
-    for (unit, names, margin, average), extra in zip(views[: 1 + (len(traits) > 1)], more, strict=False):
-        shown = [summary for summary in summaries if getattr(summary.scores[metric], margin)]
-        if not (shown and names):
-            continue
-        averages = [getattr(summary.scores[metric], average) for summary in shown]
-        tail = table_of("", shown, {"Model": label, **extra})
-        rows = [
-            [
-                line[0],
-                *(mean_text(getattr(summary.scores[metric], margin).get(name)) for name in names),
-                *([mean_text(mean)] if any(averages) else []),
-                *line[1:],
-            ]
-            for summary, mean, line in zip(shown, averages, tail.rows, strict=True)
+    views = [(BY_PROMPT, list(grid)), (BY_TRAIT, list(by_trait(grid)))]
+    tables = [
+        margin_table(summaries, view, names, metric, extra, suffix)
+        for (view, names), extra in zip(views, more, strict=True)
+        if view is BY_PROMPT or len(names) > 1
+    ]
+    return [turned(table) for table in tables if table.rows]
+
+
+def margin_table(
+    summaries: Sequence[RowSummary],
+    view: View,
+    names: Sequence[str],
+    metric: str,
+    more: Columns | None = None,
+    suffix: str = "",
+) -> TextTable:
+    """A line for each row that has figures, and a column for each of the prompts, traits or corpora."""
+    shown = [each for each in summaries if names and view.means(each.scores[metric])]
+    averages = [view.average(each.scores[metric]) for each in shown]
+    total = (
+        ["Pooled" if any(each.scores[metric].pooled for each in shown) else view.total]
+        if any(averages)
+        else []
+    )
+    tail = table_of("", shown, {"Model": label, **(more or {})})
+    rows = [
+        [
+            line[0],
+            *(mean_text(view.means(summary.scores[metric]).get(name)) for name in names),
+            *(mean_text(average) for _ in total),
+            *line[1:],
         ]
-        header = [
-            "Model",
-            *(target_name(name) for name in names),
-            *([total] if any(averages) else []),
-        ]
-        tables.append(TextTable(f"{metric.upper()} by {unit}{suffix}", [*header, *tail.header[1:]], rows))
-    return tables
+        for summary, average, line in zip(shown, averages, tail.rows, strict=True)
+    ]
+    header = ["Model", *map(target_name, names), *total, *tail.header[1:]]
+    return TextTable(f"{METRICS[metric].label} by {view.unit}{suffix}", header, rows)
+
+
+def turned(table: TextTable) -> TextTable:
+    """The table with its columns as lines, if it would otherwise be too wide to read."""
+    if len(table.header) <= max(MAX_COLUMNS, len(table.rows)):
+        return table
+    header, *rows = zip(table.header, *table.rows, strict=True)
+    return TextTable(table.caption, ["", *header[1:]], rows)
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 90:
+        return f"{seconds / 60:.1f} min"
+    return f"{seconds:.1f} s" if seconds >= 0.1 else "under 0.1 s"
 
 
 def time_text(summary: RowSummary) -> str:
-    def duration(seconds: float) -> str:
-        if seconds >= 90:
-            return f"{seconds / 60:.1f} min"
-        return f"{seconds:.1f} s" if seconds >= 0.1 else "under 0.1 s"
-
     return "; ".join(f"{duration(seconds)} on {device}" for device, seconds in summary.seconds.items())
 
 

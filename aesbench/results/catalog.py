@@ -1,23 +1,25 @@
 """The stored runs of a corpus as rows, and which of those are selected and current."""
 
 import logging
+import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 
 from aesbench.corpora.catalog import load_corpus
 from aesbench.corpora.storage import stored_names
-from aesbench.data.corpus import Corpus
+from aesbench.data.corpus import Corpus, corpus_label
 from aesbench.errors import AesbenchError, first_few
-from aesbench.protocol.selection import Selection
+from aesbench.protocol.selection import Selection, with_whole_names
 from aesbench.results.cells import score_cells
-from aesbench.results.matching import other_code, other_inputs, other_selectors
+from aesbench.results.matching import is_made_with, other_code, other_inputs
 from aesbench.results.record import Cell, Record
-from aesbench.results.row import Cells, Row, RowSource
+from aesbench.results.rescoring import rescored
+from aesbench.results.row import Cells, Row, rows_of
+from aesbench.results.several import Names, by_corpus, names_of
 from aesbench.results.store import Store
 
 log = logging.getLogger(__name__)
@@ -41,79 +43,129 @@ class Results:
     selection: Selection
     folder: Path | None = None
 
+    _corpora: dict[str, Corpus | None] = field(default_factory=dict, repr=False)
+    _rows: dict[tuple[str, str | None], list[Row]] = field(default_factory=dict, repr=False)
+
     def __post_init__(self) -> None:
         """As in ``run``, a small prompt's id stands for the group of prompts that it is tested in."""
-        if targets := self.selection.targets:
+        if len(self.selection.datasets) > 1:
+            raise AesbenchError(f"This takes one corpus at a time: {', '.join(self.selection.datasets)}.")
+        if self.selection.targets:
             same = [row.first for row in self.stored if row.first.protocol == self.selection.protocol]
             names = {name for record in same for name in record.targets}
             group_of = {id_: name for name in sorted(names) for id_ in name.split("+") if id_ not in names}
-            resolved = tuple(group_of.get(target, target) for target in targets)
-            self.selection = replace(self.selection, targets=resolved)
+            targets = with_whole_names(self.selection, [*names, *group_of]).targets
+            self.selection = replace(
+                self.selection, targets=tuple(group_of.get(each, each) for each in targets)
+            )
 
-    @cached_property
+    @property
     def corpus(self) -> Corpus | None:
         """The corpus, unless it has not been imported."""
-        dataset = self.selection.dataset
-        if not self.folder:
-            with nullcontext() if dataset in stored_names() else suppress(AesbenchError):
-                return load_corpus(dataset)
-        return None
+        return self.imported(self.selection.dataset)
+
+    def imported(self, name: str) -> Corpus | None:
+        if name not in self._corpora:
+            self._corpora[name] = None
+            if not self.folder:
+                with nullcontext() if name in stored_names() else suppress(AesbenchError):
+                    self._corpora[name] = load_corpus(name)
+        return self._corpora[name]
+
+    def load(self, name: str) -> Corpus:
+        """A corpus that is needed. The error for one that is missing says how to get it."""
+        if self.folder:
+            raise AesbenchError(
+                f"The runs in {self.folder} lack figures that its pages need. Publish them again."
+            )
+        return self.imported(name) or load_corpus(name)
+
+    def corpus_of(self, row: Row) -> Corpus:
+        """The corpus that a row was run on, to score its predictions again."""
+        corpus = self.load(row.first.dataset)
+        if corpus.fingerprint != row.first.corpus:
+            raise AesbenchError(
+                f"{row.name} was run on another version of {corpus.name}, so it cannot be scored again here."
+            )
+        return corpus
+
+    def label(self, rows: Sequence[Row]) -> str:
+        """The name of the rows' corpus, with any caveat on that copy of it."""
+        caveats = [row.first.caveat for row in rows]
+        if any(row.first.format == 1 for row in rows) and self.corpus:  # Format 1 has no caveat.
+            caveats += [self.corpus.caveat] if self.corpus.fingerprint == rows[0].first.corpus else []
+        caveat = "; ".join(dict.fromkeys(filter(None, caveats)))
+        return corpus_label(self.selection.dataset, any(row.first.synthetic for row in rows), caveat)
 
     @property
     def published(self) -> Path:
         return self.folder or shipped_folder()
 
-    @cached_property
+    @property
     def stored(self) -> list[Row]:
         """Every experiment on the corpus, whether or not it is selected and current."""
-        stores: dict[RowSource, Store] = {} if self.folder else {"local": Store.local()}
-        stores["shipped"] = Store(self.published / "runs")
-        rows = []
-        for source, store in stores.items():
-            experiments = defaultdict(list)
-            for record in store.records(self.selection.dataset):
-                experiments[record.experiment].append(record)
-            for records in experiments.values():
-                shortened = any(record.shortened for record in records)
-                rows.append(Row(records[0].variant, source, records, store, shortened=shortened))
-        return sorted(rows, key=lambda row: (row.name, row.first.experiment))
+        return self.stored_of(None)
+
+    def stored_of(self, model: str | None) -> list[Row]:
+        """Those of one model, without reading the others."""
+        dataset = self.selection.dataset
+        if (dataset, model) not in self._rows and (dataset, None) in self._rows:
+            self._rows[dataset, model] = [row for row in self.stored if row.first.model == model]
+        if (dataset, model) not in self._rows:
+            rows = (
+                [] if self.folder else rows_of(Store.local().records(dataset, model), "local", Store.local())
+            )
+            shipped = Store(self.published / "runs")
+            rows += rows_of(shipped.records(dataset, model), "shipped", shipped)
+            self._rows[dataset, model] = sorted(rows, key=lambda row: (row.name, row.first.experiment))
+        return self._rows[dataset, model]
+
+    def on_tested_essays(self, row: Row) -> Row:
+        """The row itself or, if it was run on more essays than the selected sample, the row on those."""
+        if row.first.selection.sample == self.selection.sample:
+            return row
+        return rescored(row, self.corpus_of(row), self.selection)
 
     def cells(self, row: Row, metrics: Collection[str]) -> Cells:
         """A row's results. A metric that a run lacks is computed from its predictions."""
 
         def of(run: Record) -> Mapping[str, Cell]:
-            if all(metric in cell.metrics for cell in run.cells.values() for metric in metrics):
+            cells = run.cells.values()
+            if all(metric in cell.metrics for cell in cells for metric in metrics):
                 return run.cells
-            corpus = self.corpus or load_corpus(run.dataset)  # Its error says how to get the corpus.
-            if corpus.fingerprint != run.corpus:
-                raise AesbenchError(
-                    f"{row.name} was stored without some of these metrics, and on another version of "
-                    f"{corpus.name}, so they cannot be computed here."
-                )
-            return score_cells(corpus, row.predictions(run))
+            return score_cells(self.corpus_of(row), row.predictions(run))
 
-        return row.cells(of)
+        def with_scales(run: Record) -> Mapping[str, Cell]:
+            lacks_scales = not all(cell.scale for cell in run.cells.values())
+            if run.protocol == "within-prompt" and lacks_scales and self.corpus:  # Pooling needs them.
+                with suppress(AesbenchError):
+                    return score_cells(self.corpus_of(row), row.predictions(run))
+            return of(run)
+
+        return row.cells(with_scales)
 
     def selecting(self, selection: Selection) -> "Results":
-        """The results for another selection on the same corpus, without reading anything again."""
-        other = replace(self, selection=selection)
-        vars(other).update(corpus=self.corpus, stored=self.stored)
-        return other
+        """The results for another selection, without reading anything again."""
+        return replace(self, selection=selection)
 
     def is_selected(self, row: Row) -> bool:
         """Whether its name stands for it: a row on all traits goes before an absent model's on a few."""
-        rivals = [other for other in self.stored if (other.name, other.source) == (row.name, row.source)]
-        fitting = [
-            each.first
-            for each in (row, *rivals)
-            if not other_selectors(each.first, self.selection, self.corpus)
+        rivals = [
+            each
+            for each in self.stored_of(row.first.model)
+            if (each.name, each.source) == (row.name, row.source)
         ]
+        fitting = [each.first for each in (row, *rivals) if self._fits(each, self.selection)]
         return row.first in fitting and (not row.first.traits or all(record.traits for record in fitting))
 
     def is_shown(self, row: Row) -> bool:
         """Whether a leaderboard takes it in. Unless traits are selected, it has a table for each set."""
-        selection = replace(self.selection, traits=self.selection.traits or tuple(row.first.traits))
-        return not other_selectors(row.first, selection, self.corpus)
+        return self._fits(
+            row, replace(self.selection, traits=self.selection.traits or tuple(row.first.traits))
+        )
+
+    def _fits(self, row: Row, selection: Selection) -> bool:
+        return is_made_with(row.first, selection, self.corpus, or_larger=self.folder is None)
 
     def rankable(self) -> list[Row]:
         """The current, unshortened rows on any protocol and track."""
@@ -125,7 +177,10 @@ class Results:
             return "another version of the model's code"
         if self.corpus and not any_corpus and row.first.corpus != self.corpus.fingerprint:
             return "another version of the corpus"
-        if other_inputs(row.first, self.corpus, shipped=row.source == "shipped"):
+        for name, fingerprint in row.first.other_corpora.items():
+            if (source := self.imported(name)) and not any_corpus and source.fingerprint != fingerprint:
+                return f"another version of {name}"
+        if other_inputs(row.first, self.corpus, row.source == "shipped", self.load):
             return "other input files, prompt descriptions or quick settings"
         return None
 
@@ -133,9 +188,13 @@ class Results:
         """Of the rows with one name, those from the source that a bare name stands for."""
         rows, targets = list(rows), set(self.selection.targets)
         local, shipped = ([row for row in rows if row.source == source] for source in ("local", "shipped"))
-        if any(not row.missing(targets) for row in local):
+        if all(row.missing(targets) for row in local):
+            local = [row for row in shipped if not targets or targets & set(row.runs)] or local
+        if not self.selection.sample:
             return local
-        return [row for row in shipped if not targets or targets & set(row.runs)] or local
+        # A complete row goes first, and then the one that was run on the fewest further essays.
+        fit = {row: (bool(row.missing(targets)), row.first.selection.sample or math.inf) for row in local}
+        return [row for row in local if fit[row] == min(fit.values())]
 
     def current(self) -> list[Row]:
         """Each current row that is shown, from the source that its bare name stands for."""
@@ -149,7 +208,27 @@ class Results:
         for group in grouped(rows, lambda row: (row.name, *row.first.traits)):
             rivals = self.preferred(group)
             found += map(with_id, rivals) if len(rivals) > 1 else rivals
-        return found
+        return list(map(self.on_tested_essays, found))
+
+
+def results_by_corpus(selection: Selection, folder: Path | None = None) -> list[Results]:
+    """The results of each selected corpus that has some of the selected targets and traits."""
+    if len(selection.datasets) == 1:
+        return [Results(selection, folder)]
+    first, names = Results(Selection(selection.datasets[0]), folder), dict[str, Names]()
+    for dataset in selection.datasets:
+        results = first.selecting(Selection(dataset))
+        if results.corpus:
+            names[dataset] = names_of(results.corpus)
+        else:
+            needed = selection.targets or selection.traits or selection.trait_map
+            grids = [row.first.targets for row in results.stored] if needed else []
+            targets = {id_ for grid in grids for name in grid for id_ in (name, *name.split("+"))}
+            names[dataset] = (
+                targets,
+                {trait for grid in grids for traits in grid.values() for trait in traits},
+            )
+    return [first.selecting(part) for part in by_corpus(selection, names)]
 
 
 def with_id(row: Row) -> Row:

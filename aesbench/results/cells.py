@@ -25,11 +25,12 @@ def score_cells(corpus: Corpus, predictions: Predictions) -> dict[str, Cell]:
                 essays=len(gold),
                 metrics={name: None if math.isnan(value) else value for name, value in metrics.items()},
                 collapsed=bool(np.ptp(gold) > 0 and np.ptp(scales[trait].round(predicted)) == 0),
+                scale=str(scales[trait]),
             )
     return cells
 
 
-def same_cells(ours: Mapping[str, Cell], theirs: Mapping[str, Cell], tolerance: float = 0) -> bool:
+def same_cells(ours: Mapping[str, Cell], theirs: Mapping[str, Cell], tolerance: float = 1e-9) -> bool:
     """Whether two runs agree in every metric that both have. A run lacks those that were added after it."""
 
     def agree(a: float | None, b: float | None) -> bool:

@@ -1,18 +1,24 @@
 """An experiment: a variant with a selection on a corpus. Its stored runs are a row."""
 
 import logging
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
+from typing import Any
 
-import numpy as np
+import msgspec
 
+from aesbench.corpora.catalog import load_corpus
 from aesbench.data.corpus import Corpus
 from aesbench.errors import AesbenchError, first_few, unknown
 from aesbench.models.variant import Variant
 from aesbench.protocol.context import WorkKey
-from aesbench.protocol.selection import Selection
-from aesbench.protocol.splits import MIN_TARGET_ESSAYS, Split, Target, splits_of, targets_of
+from aesbench.protocol.selection import DEFAULT_SEEDS, Selection, with_whole_names
+from aesbench.protocol.splits import MIN_TARGET_ESSAYS, Split, Splitter, Target, targets_of
+from aesbench.protocol.targets import MIN_AFTER_SHOTS, can_spare_shots
+from aesbench.protocol.transfer import join_corpora
 from aesbench.results.identity import code_of, experiment_key, work_key_for
 
 log = logging.getLogger(__name__)
@@ -20,11 +26,12 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """What is run, apart from the target and the seed."""
+    """What is run, apart from the target and the seed. ``load`` gives the corpora of ``--train-on``."""
 
     variant: Variant
     corpus: Corpus
     selection: Selection
+    load: Callable[[str], Corpus] = load_corpus
 
     def __post_init__(self) -> None:
         for trait in self.selection.traits:
@@ -43,21 +50,90 @@ class Experiment:
         return () if chosen == self.corpus.traits else chosen
 
     @cached_property
+    def other_corpora(self) -> list[Corpus]:
+        return [self.load(name) for name in self.selection.train_on if name != self.corpus.name]
+
+    @cached_property
+    def transferred(self) -> tuple[Corpus | None, int]:
+        """The other corpora as one, and the number of their essays that are left out as copies."""
+        if not self.other_corpora:
+            return None, 0
+        theirs = [trait for corpus in self.other_corpora for trait in corpus.traits]
+        for target, source in (mapped := self.selection.source_traits).items():
+            if target not in self.corpus.traits or source not in theirs:
+                raise AesbenchError(
+                    f"--trait-map {target}={source} must name a trait of {self.corpus.name} "
+                    f"({', '.join(self.corpus.traits)}), then one to learn it from "
+                    f"({first_few(dict.fromkeys(theirs), 25)})."
+                )
+        traits = {trait: mapped.get(trait, trait) for trait in self.corpus.traits}
+        return join_corpora(self.other_corpora, traits, without=self.corpus.texts.tolist())
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        return Splitter(
+            self.corpus, self.selection, self.traits, self.transferred[0], self.variant.spec.trains
+        )
+
+    @cached_property
     def targets(self) -> dict[Target, list[str]]:
         """Each target with the traits that it is scored on: those that it has and that can be learnt."""
-        corpus, found = self.corpus, {}
-        scored = ~np.isnan(corpus.scores)
-        for target in targets_of(corpus, self.selection.protocol):
-            rows = corpus.rows(*target.prompt_ids)
-            usable = scored[rows].any(axis=0)
-            if self.selection.protocol == "cross-prompt":
-                usable &= np.delete(scored, rows, axis=0).any(axis=0)
+        corpus, selection, found = self.corpus, self.selection, {}
+        others = self.transferred[0]
+        in_all = corpus.scored.sum(axis=0) + (others.scored.sum(axis=0) if others else 0)
+        for target in targets_of(corpus, selection.protocol):
+            usable = corpus.scored[corpus.rows(*target.prompt_ids)].any(axis=0)
+            if selection.protocol == "cross-prompt" and self.variant.spec.trains:
+                usable &= in_all > corpus.scored[corpus.rows(*self.splitter.held_out_with(target))].sum(
+                    axis=0
+                )
             traits = [
                 t for t, ok in zip(corpus.traits, usable, strict=True) if ok and t in (self.traits or [t])
             ]
-            if traits:
+            if traits and can_spare_shots(corpus, target, selection):
                 found[target] = traits
         return found
+
+    @cached_property
+    def fits(self) -> dict[Target, tuple[Target, ...]]:
+        """For each target, all those that its fit serves: the targets that have the same training essays.
+
+        A corpus's own folds share a fit on the few-shot track too. A model that does not train shares none.
+        """
+        groups, folds = defaultdict(list), self.corpus.prompt_folds
+        for target in self.targets:
+            held_out = self.splitter.held_out_with(target)
+            shares = self.variant.spec.trains and (not self.selection.shots or held_out in folds)
+            groups[held_out if shares else target].append(target)
+        return {target: tuple(group) for group in groups.values() for target in group}
+
+    @cached_property
+    def grid(self) -> dict[str, list[str]]:
+        return {target.name: traits for target, traits in self.targets.items()}
+
+    def record_fields(self) -> dict[str, Any]:
+        """What the records of all its runs say about the corpus and the selection."""
+        corpus, selection, others = self.corpus, self.selection, self.transferred[0]
+        return {
+            "dataset": corpus.name,
+            "corpus": corpus.fingerprint,
+            "synthetic": corpus.synthetic,
+            "caveat": "; ".join(filter(None, [corpus.caveat, others.caveat if others else ""])),
+            "protocol": selection.protocol,
+            "track": selection.track,
+            "targets": self.grid,
+            "traits": list(self.traits),
+            "quick": selection.quick,
+            "conditions": msgspec.to_builtins(selection.conditions),
+            "other_corpora": {each.name: each.fingerprint for each in self.other_corpora},
+            "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        }
+
+    @property
+    def one_seed(self) -> bool:
+        """Whether one seed is enough. On the few-shot track, the seed also draws the shots."""
+        spec = self.variant.spec
+        return not spec.trains or (spec.deterministic and not self.selection.shots)
 
     @cached_property
     def inputs(self) -> dict[str, str]:
@@ -69,15 +145,17 @@ class Experiment:
 
     @cached_property
     def key(self) -> str:
-        return experiment_key(self.variant, self.code, self.inputs, self.corpus, self.traits, self.selection)
+        return experiment_key(
+            self.variant, self.code, self.inputs, self.corpus, self.traits, self.selection, self.other_corpora
+        )
 
     @property
     def work_key(self) -> WorkKey:
         return work_key_for(self.variant, self.inputs)
 
-    def splits(self, target: Target) -> Iterator[Split]:
-        """What one run trains and is tested on."""
-        return splits_of(self.corpus, target, self.selection.protocol, traits=self.traits, strict=self.strict)
+    def splits(self, target: Target, seed: int = DEFAULT_SEEDS[0]) -> Iterator[Split]:
+        """What the fit that serves a target trains and is tested on."""
+        return self.splitter.splits(self.fits[target], seed)
 
 
 def check_support(variant: Variant, selection: Selection) -> None:
@@ -98,19 +176,21 @@ def check_support(variant: Variant, selection: Selection) -> None:
         )
 
 
-def chosen_targets(corpus: Corpus, selection: Selection) -> list[Target]:
+def chosen_targets(corpus: Corpus, selection: Selection, needs_sources: bool = True) -> list[Target]:
     """The targets that a selection names. Says which prompts are grouped or left out."""
-    if selection.protocol == "cross-prompt" and len(corpus.prompts) < 2:
-        raise AesbenchError(
-            f"{corpus.name} has one prompt, so there is no other to train on. Use --protocol within-prompt."
-        )
     targets = targets_of(corpus, selection.protocol)
-    if selection.protocol == "cross-prompt":
+    if selection.protocol == "cross-prompt" and needs_sources and not selection.train_on:
+        if len(corpus.prompts) < 2:
+            raise AesbenchError(
+                f"{corpus.name} has one prompt, so there is no other to train on. Use --protocol "
+                "within-prompt, or --train-on another corpus."
+            )
         targets = [target for target in targets if len(target.prompt_ids) < len(corpus.prompts)]
     too_small = f"fewer than {MIN_TARGET_ESSAYS} essays"
     if not targets:
         raise AesbenchError(f"{corpus.name} has no prompt to test on: they have {too_small}.")
     by_name = {name: target for target in targets for name in (target.name, *target.prompt_ids)}
+    selection = with_whole_names(selection, by_name)
     for name in selection.targets:
         if name in corpus.prompts and name not in by_name:
             raise AesbenchError(f"Prompt {name} cannot be a target: it has {too_small}.")
@@ -129,10 +209,20 @@ def chosen_targets(corpus: Corpus, selection: Selection) -> list[Target]:
 def scored_targets(experiment: Experiment, targets: list[Target]) -> list[Target]:
     """The targets that have a trait to be scored on."""
     name, traits = experiment.variant.name, first_few(experiment.traits) or "any trait"
-    scored = [target for target in targets if target in experiment.targets]
-    if left := [target.name for target in targets if target not in scored]:
-        reason = f"target {first_few(left)}: the target and its sources do not both have scores for {traits}."
+    selection, scored = experiment.selection, [target for target in targets if target in experiment.targets]
+    advice = " Traits match by name, or by --trait-map." if selection.train_on else ""
+    reasons = defaultdict(list)
+    for target in targets:
+        if not can_spare_shots(experiment.corpus, target, selection):
+            reasons[
+                f"{selection.shots} shots would leave fewer than {MIN_AFTER_SHOTS} essays to test."
+            ].append(target.name)
+        elif target not in experiment.targets:
+            reasons[f"the target and its sources do not both have scores for {traits}.{advice}"].append(
+                target.name
+            )
+    for reason, names in reasons.items():
         if not scored:
-            raise AesbenchError(f"{name} cannot run on {reason}")
-        log.info("%s skips %s", name, reason)
+            raise AesbenchError(f"{name} cannot run on target {first_few(names)}: {reason}")
+        log.info("%s skips target %s: %s", name, first_few(names), reason)
     return scored

@@ -7,7 +7,7 @@ the way that an existing part is hashed never changes. A new part is hashed only
 import dataclasses
 import hashlib
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from importlib.metadata import version
 from importlib.resources import files
@@ -41,20 +41,36 @@ def experiment_key(
     corpus: Corpus,
     traits: tuple[str, ...],
     selection: Selection,
+    other_corpora: Sequence[Corpus] = (),
 ) -> str:
     """A setting at its default is no part of the key, so a model can gain settings and keep its runs."""
     spec = variant.spec
     settings = {**(spec.quick if selection.quick else {}), **variant.settings, **inputs}
-    prompts = [_prompt(declared_prompt(spec, each)) for each in corpus.prompts.values()]
-    data = (corpus.fingerprint, prompts if spec.reads_prompts or spec.reads_rubrics else None, traits)
+
+    def described(corpus: Corpus) -> list[object] | None:
+        prompts = [_prompt(declared_prompt(spec, each)) for each in corpus.prompts.values()]
+        return prompts if spec.reads_prompts or spec.reads_rubrics else None
+
+    data = (corpus.fingerprint, described(corpus), traits)
     track = {STANDARD.name: False, STRICT.name: True}.get(selection.track, selection.track)
-    return digest(spec.name, code, settings, data, selection.protocol, track, selection.quick)
+    sources = [(each.fingerprint, described(each)) for each in other_corpora]
+    conditions = [selection.conditions, sources] if selection.conditions else []
+    return digest(spec.name, code, settings, data, selection.protocol, track, selection.quick, *conditions)
 
 
-def outside_key(name: str, corpus: Corpus, traits: tuple[str, ...], selection: Selection) -> str:
+def outside_key(
+    name: str,
+    corpus: Corpus,
+    traits: tuple[str, ...],
+    selection: Selection,
+    other_corpora: Sequence[Corpus] = (),
+) -> str:
     """The experiment key of predictions that were made outside the harness."""
     place = (corpus.fingerprint, selection.protocol, selection.track, selection.quick)
-    return digest("outside", name, place, traits)
+    sources = [each.fingerprint for each in other_corpora]
+    return digest(
+        "outside", name, place, traits, *([selection.conditions, sources] if selection.conditions else [])
+    )
 
 
 def run_key(experiment: str, target: Target, seed: int) -> str:

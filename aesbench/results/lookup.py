@@ -12,14 +12,19 @@ from aesbench.corpora.catalog import load_corpus
 from aesbench.errors import AesbenchError, first_few, unknown
 from aesbench.models.registry import registered
 from aesbench.models.variant import Variant, format_name, parse_name
-from aesbench.protocol.selection import Selection
+from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
+from aesbench.protocol.tracks import STANDARD
 from aesbench.results.catalog import ID_LENGTH, Results, grouped, with_id
-from aesbench.results.matching import other_selectors
+from aesbench.results.commands import command, run_command
 from aesbench.results.published import PublishedRow, published_table, published_tables
-from aesbench.results.row import Row, RowSource, run_command
+from aesbench.results.rescoring import rescored
+from aesbench.results.row import Row, RowSource
 from aesbench.results.sweeps import ANY, sweep_name, sweep_row
 
 log = logging.getLogger(__name__)
+
+_MAX_HINTS = 6
+_STANDARD = f"@{STANDARD.name}"
 
 
 def find_row(name: str, selection: Selection = Selection()) -> Row:
@@ -28,7 +33,7 @@ def find_row(name: str, selection: Selection = Selection()) -> Row:
     A bare name means your own runs if they cover the selected targets, else the shipped ones, else your
     partial ones.
     """
-    row = _find(name, Results(selection))
+    (row,) = find_all([name], Results(selection))
     if isinstance(row, PublishedRow):
         raise AesbenchError(f"{name} is a paper's figures, with no runs or predictions behind it.")
     return row
@@ -36,9 +41,15 @@ def find_row(name: str, selection: Selection = Selection()) -> Row:
 
 def find_all(references: str | Sequence[str], results: Results) -> list[Row | PublishedRow]:
     """The rows that the names stand for, with the source added to a name that two of them share."""
-    rows = [_find(name, results) for name in ([references] if isinstance(references, str) else references)]
-    if not rows:
+    names = [references] if isinstance(references, str) else list(references)
+    if not names:
         raise AesbenchError("Name at least one model.")
+    found = {name: _find(name, results) for name in names if not _is_standard(name, results)}
+    found = {
+        name: results.on_tested_essays(row) if isinstance(row, Row) else row for name, row in found.items()
+    }
+    seeds = sorted({run.seed for row in found.values() if isinstance(row, Row) for run in row.records})
+    rows = [found.get(name) or _without_shots(name, results, seeds or DEFAULT_SEEDS) for name in names]
     seen = Counter((row.name, row.source if isinstance(row, Row) else "paper") for row in rows)
     if twice := [key for key, count in seen.items() if count > 1]:
         raise AesbenchError(f"Two of the names stand for the same row, {'@'.join(twice[0])}.")
@@ -48,6 +59,19 @@ def find_all(references: str | Sequence[str], results: Results) -> list[Row | Pu
         else row
         for row in rows
     ]
+
+
+def _is_standard(reference: str, results: Results) -> bool:
+    return bool(results.selection.shots) and reference.strip().endswith(_STANDARD)
+
+
+def _without_shots(reference: str, results: Results, seeds: Sequence[int]) -> Row:
+    """On the few-shot track, a standard row on the essays that are left by each seed's shots."""
+    name, selection = reference.strip().removesuffix(_STANDARD), results.selection
+    row = _find(name, results.selecting(replace(selection, track=STANDARD.name, shots=0)))
+    if isinstance(row, PublishedRow):
+        raise AesbenchError(f"{name} is a paper's figures, with no predictions to score again.")
+    return replace(rescored(row, results.corpus_of(row), selection, seeds), name=row.name + _STANDARD)
 
 
 def _find(reference: str, results: Results) -> Row | PublishedRow:
@@ -64,11 +88,10 @@ def _find(reference: str, results: Results) -> Row | PublishedRow:
             log.warning("%s is not current: it was run with %s.", reference, reason)
     else:
         named = [row for row in named if source in (None, row.source)]
-        rows = [
-            row
-            for row in named
-            if results.is_selected(row) and not results.outdated(row, source == "shipped")
-        ]
+        current = [row for row in named if not results.outdated(row, source == "shipped")]
+        rows = list(filter(results.is_selected, current))
+        if not rows and results.selection.sample:
+            rows = _on_other_traits(current, results)
     if swept:
         groups = grouped(rows, lambda row: (row.source, row.first.corpus, *row.first.traits))
         rows = [row for group in groups if (row := sweep_row(name, swept, group))]
@@ -85,10 +108,27 @@ def _find(reference: str, results: Results) -> Row | PublishedRow:
     return rows[0]
 
 
+def _on_other_traits(rows: list[Row], results: Results) -> list[Row]:
+    """A sample sets a costly model beside stored rows, so those count whichever traits they learnt."""
+    wanted, any_traits = (
+        set(results.selection.traits),
+        results.selecting(replace(results.selection, traits=())),
+    )
+    rows = [row for row in rows if any_traits.is_shown(row) and wanted <= set(row.first.traits or wanted)]
+    return [row for row in rows if not row.first.traits] or rows
+
+
+def _is_stored_name(name: str, results: Results) -> bool:
+    """Outside systems' names may hold anything, so they are not taken apart."""
+    return any(
+        row.name == name for model in (name, name.partition("[")[0]) for row in results.stored_of(model)
+    )
+
+
 def _split(reference: str, results: Results) -> tuple[str, str | None]:
     """The name, and the source or experiment id after its ``@``."""
     text, at, source = reference.strip().rpartition("@")
-    if not at or "]" in source or any(row.name == reference for row in results.stored):
+    if not at or "]" in source or _is_stored_name(reference, results):
         return reference.strip(), None
     if source not in get_args(RowSource) and not re.fullmatch(f"[0-9a-f]{{{ID_LENGTH},}}", source):
         raise unknown("source", source, get_args(RowSource))
@@ -97,7 +137,7 @@ def _split(reference: str, results: Results) -> tuple[str, str | None]:
 
 def _canonical(text: str, results: Results) -> tuple[str, list[str]]:
     """A name's one spelling, and the settings that it sweeps."""
-    if any(row.name == text for row in results.stored):
+    if _is_stored_name(text, results):
         return text, []
     model, written = parse_name(text)
     swept = [key for key, value in written.items() if value == ANY]
@@ -109,18 +149,18 @@ def _canonical(text: str, results: Results) -> tuple[str, list[str]]:
 
 
 def _named(name: str, swept: list[str], results: Results) -> list[Row]:
+    models = dict.fromkeys([name, name.partition("[")[0]])
+    stored = [row for model in models for row in results.stored_of(model) if row.first.model == model]
     if swept:
-        return [
-            row for row in results.stored if sweep_name(row.first.model, row.first.settings, swept) == name
-        ]
-    rows = [row for row in results.stored if any(record.variant == name for record in row.records)]
+        return [row for row in stored if sweep_name(row.first.model, row.first.settings, swept) == name]
+    rows = [row for row in stored if any(record.variant == name for record in row.records)]
     if not rows:
         with suppress(AesbenchError, OSError):  # The same input file may have been run under another path.
             variant = Variant.parse(name)
-            if any(row.first.inputs and row.first.model == variant.spec.name for row in results.stored):
+            if any(row.first.inputs and row.first.model == variant.spec.name for row in stored):
                 inputs = variant.spec.inputs(variant.config(results.selection.quick))
                 same = format_name(variant.spec.name, {**variant.settings, **inputs})
-                rows = [row for row in results.stored if _by_content(row) == same]
+                rows = [row for row in stored if _by_content(row) == same]
     return [replace(row, name=name) for row in rows]
 
 
@@ -152,18 +192,28 @@ def _not_found(
         load_corpus(selection.dataset)  # Its error names a mistyped or missing corpus.
     hints = []
     for row in named:
-        if options := other_selectors(row.first, selection, results.corpus):
-            hints.append(f"There are {row.source} runs for {' '.join(options)}.")
+        if not results.is_selected(row):
+            other = replace(row.first.selection, targets=tuple(set(selection.targets) & set(row.runs)))
+            hints += (
+                []
+                if results.outdated(row)
+                else [f"There are {row.source} runs for: {command(['compare', row.name], other)}"]
+            )
         elif reason := results.outdated(row):
             hints.append(f"{with_id(row).name} was run with {reason}.")
+    hints = list(dict.fromkeys(hints))[:_MAX_HINTS]
+    if selection.shots and any(row.first.track == STANDARD.name for row in named):
+        hints.append(f"{name}{_STANDARD} gives its {STANDARD.name} runs on the essays that the shots leave.")
     if name in papers:
         hints.append(f"{name}@paper gives the published figures.")
     if installed:
-        sweeps = [option for key in swept for option in ("--sweep", f"{key}=A,B")]
-        hints.append(f"To make them: {run_command(model if swept else name, selection, *sweeps)}")
+        fixed = format_name(
+            model, {key: each for key, each in parse_name(name)[1].items() if key not in swept}
+        )
+        sweeps = "".join(f", add --sweep {key}=A,B with your values" for key in swept)
+        hints.append(f"To make them{sweeps}: {run_command(fixed, selection)}")
     what = "two variants" if swept else "runs"
-    place = f"{selection.dataset}, {selection.protocol}, {selection.track} track"
-    return AesbenchError(" ".join([f"No current {what} of {reference} on {place}.", *dict.fromkeys(hints)]))
+    return AesbenchError("\n".join([f"No current {what} of {reference} on {selection.describe()}.", *hints]))
 
 
 def _by_content(row: Row) -> str:

@@ -1,7 +1,9 @@
 """Whether stored runs are the ones that a selection asks for, and still those that ``run`` would make."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 
 from aesbench.data.corpus import Corpus
 from aesbench.errors import AesbenchError
@@ -29,18 +31,15 @@ def declarations_of(record: Record) -> Declarations:
     return record.declarations
 
 
-def other_selectors(record: Record, selection: Selection, corpus: Corpus | None) -> list[str]:
-    """The options that would have to change for the selection to take in this run."""
-    options = []
-    if record.protocol != selection.protocol:
-        options.append(f"--protocol {record.protocol}")
-    if record.track != selection.stored.track:
-        options.append(f"--track {record.track}")
-    if record.quick != selection.quick:
-        options.append("--quick" if record.quick else "no --quick")
-    if not _has_traits(record, selection, corpus):
-        options.append(f"--traits {','.join(record.traits)}" if record.traits else "no --traits")
-    return options
+def is_made_with(
+    record: Record, selection: Selection, corpus: Corpus | None, or_larger: bool = False
+) -> bool:
+    """Whether the selection asks for this run. ``or_larger`` allows one that includes its sample."""
+    ours, theirs = selection.stored, record.selection
+    if or_larger and 0 < ours.sample <= (theirs.sample or ours.sample):
+        theirs = replace(theirs, sample=ours.sample)
+    place = attrgetter("protocol", "track", "quick", "conditions")
+    return place(ours) == place(theirs) and _has_traits(record, selection, corpus)
 
 
 def _has_traits(record: Record, selection: Selection, corpus: Corpus | None) -> bool:
@@ -59,7 +58,7 @@ def other_code(record: Record, built_in_only: bool = False) -> bool:
     return installed_spec(record, built_in_only) is not None and record.code != code_of(record.model)
 
 
-def other_inputs(record: Record, corpus: Corpus | None, shipped: bool) -> bool:
+def other_inputs(record: Record, corpus: Corpus | None, shipped: bool, load: Callable[[str], Corpus]) -> bool:
     """Whether a file, an outside model or a prompt description that the run read has changed since.
 
     A shipped run is only checked against what is built in: files that its settings name were its author's.
@@ -75,6 +74,6 @@ def other_inputs(record: Record, corpus: Corpus | None, shipped: bool) -> bool:
             and (spec.reads_prompts or spec.reads_rubrics or record.quick)
         ):
             selection = replace(record.selection, traits=tuple(record.traits or corpus.traits))
-            return Experiment(variant, corpus, selection).key != record.experiment
+            return Experiment(variant, corpus, selection, load).key != record.experiment
         return dict(spec.inputs(variant.config(record.quick))) != record.inputs
     return False

@@ -59,7 +59,7 @@ def published_table(selection: Selection) -> PublishedTable:
     place = (selection.dataset, selection.protocol, selection.track)
     for table in published_tables():
         same_traits = not selection.traits or set(selection.traits) == set(table.traits)
-        if (table.dataset, table.protocol, table.track) == place and same_traits:
+        if (table.dataset, table.protocol, table.track) == place and same_traits and not selection.conditions:
             return table
     return PublishedTable(*place)
 

@@ -1,7 +1,10 @@
 """The stored result of one run."""
 
 import re
-from typing import Any, Self
+from collections.abc import Collection
+from functools import cached_property
+from itertools import compress
+from typing import Any, Literal, Self
 
 import msgspec
 
@@ -13,11 +16,15 @@ FORMAT = 2
 
 
 class Cell(msgspec.Struct, frozen=True):
-    """The result on one trait of one target. A metric is ``None`` where it is undefined."""
+    """The result on one trait of one target. A metric is ``None`` where it is undefined.
+
+    Format 1 has no ``scale``.
+    """
 
     essays: int
     metrics: dict[str, float | None]
     collapsed: bool = False
+    scale: str = ""
 
 
 class Predictions(msgspec.Struct, frozen=True):
@@ -26,6 +33,12 @@ class Predictions(msgspec.Struct, frozen=True):
     ids: list[str]
     scores: dict[str, list[float]]
 
+    def of(self, ids: Collection[str]) -> "Predictions":
+        """Those of some essays."""
+        kept = [id_ in ids for id_ in self.ids]
+        scores = {trait: list(compress(values, kept)) for trait, values in self.scores.items()}
+        return Predictions(list(compress(self.ids, kept)), scores)
+
 
 class Declarations(msgspec.Struct, frozen=True, omit_defaults=True):
     """The fields of a model's spec that tables need, kept so that a row shows without its plugin."""
@@ -33,13 +46,14 @@ class Declarations(msgspec.Struct, frozen=True, omit_defaults=True):
     deterministic: bool = False
     metric_setting: str = ""
     shown_notes: dict[str, str] = {}
+    baseline: bool = False
 
     @classmethod
     def of(cls, spec: ModelSpec) -> Self:
-        return cls(spec.deterministic, spec.metric_setting, dict(spec.shown_notes))
+        return cls(spec.deterministic, spec.metric_setting, dict(spec.shown_notes), spec.baseline)
 
 
-class Record(msgspec.Struct, frozen=True, kw_only=True):
+class Record(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """One model on one target with one seed.
 
     Attributes:
@@ -56,9 +70,13 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
         shortened: Quick or cut short by a setting; never ranked.
         dev_score: The best dev score, by which a sweep chooses.
         curves: Dev score per epoch, by stage.
-        essays: The number of train, dev and test essays.
+        essays: The number of train, dev and test essays, and of source essays left out as ``copies``.
         seconds: The run's own time. ``reused_seconds`` is that of work which it took from other runs.
         finished: An ISO 8601 time.
+        conditions: The selectors in use among ``train_on``, ``trait_map``, ``shots``, ``train_share`` and
+            ``sample``.
+        other_corpora: The fingerprint of each corpus that it was trained on besides its own.
+        caveat: How its corpora differed from those that their names stand for.
     """
 
     format: int = FORMAT
@@ -79,7 +97,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     traits: list[str]
     target: str
     seed: int
-    target_access: TargetAccess
+    target_access: TargetAccess | Literal["undeclared"]
     self_declared: bool = False
     quick: bool
     shortened: bool
@@ -94,21 +112,31 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     reused_seconds: float = 0
     declarations: Declarations = Declarations()
     finished: str
+    conditions: dict[str, Any] = {}
+    other_corpora: dict[str, str] = {}
+    caveat: str = ""
 
     def noted(self, name: str) -> list[Any]:
         """The values of a note: one for each fit that made it."""
         return [value for key, value in self.notes.items() if re.sub(r"^fold \d+: ", "", key) == name]
 
-    @property
+    @cached_property
     def selection(self) -> Selection:
         """The selection that makes this run, on all targets."""
-        return Selection(self.dataset, self.track, self.protocol, (), tuple(self.traits), self.quick)
+        return Selection(
+            self.dataset, self.track, self.protocol, (), tuple(self.traits), self.quick, **self.conditions
+        )
 
 
 def migrated(record: Record) -> Record:
-    """A record with today's fields filled in. Format 1 kept the time of reused work in a note."""
+    """A record with today's fields filled in.
+
+    Format 1 kept the time of reused work in a note, and gave outside systems the most access that their track
+    allows.
+    """
     if record.format > 1:
         return record
     reused = [note for note in record.notes.values() if isinstance(note, dict) and note.get("reused")]
     seconds = sum(note.get("seconds", 0) for note in reused)
-    return msgspec.structs.replace(record, reused_seconds=seconds)
+    access = "undeclared" if record.self_declared and record.target_access != "none" else record.target_access
+    return msgspec.structs.replace(record, reused_seconds=seconds, target_access=access)

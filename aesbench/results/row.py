@@ -1,12 +1,12 @@
 """A row: the stored runs of one experiment, over targets and seeds."""
 
-import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
-from aesbench.protocol.selection import Selection
+from aesbench.results.commands import run_command
 from aesbench.results.record import Cell, Predictions, Record
 from aesbench.results.store import Store
 
@@ -22,6 +22,7 @@ class Row:
     Attributes:
         records: Every run of it, whichever targets were asked for.
         chosen: For a sweep's row, the variant that source dev scores chose for each target.
+        essays: For a row that was rescored on some of its essays, their ids by target and seed.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Row:
     store: Store
     chosen: Mapping[str, str] = field(default_factory=dict)
     shortened: bool = False
+    essays: Mapping[tuple[str, int], Collection[str]] = field(default_factory=dict)
 
     @property
     def first(self) -> Record:
@@ -55,20 +57,27 @@ class Row:
 
     def predictions(self, record: Record) -> Predictions:
         """The stored predictions of one of ``records``."""
-        return self.store.predictions(record)
+        stored = self.store.predictions(record)
+        return stored.of(self.essays[record.target, record.seed]) if self.essays else stored
 
     def missing(self, targets: Iterable[str] = ()) -> list[str]:
         """Those of the targets, or of all, that it could have been run on and was not."""
         wanted = set(targets or self.first.targets)
         return [target for target in self.first.targets if target in wanted and target not in self.runs]
 
-    def command(self, targets: Iterable[str]) -> str:
+    def command(self, targets: Iterable[str], portable: bool = False) -> str:
         """The command that runs these targets with the row's seeds."""
         record, seeds = self.first, sorted({record.seed for record in self.records})
         selection = replace(record.selection, targets=tuple(targets))
-        return run_command(record.variant, selection, "--seeds", ",".join(map(str, seeds)))
+        return run_command(record.variant, selection, "--seeds", ",".join(map(str, seeds)), portable=portable)
 
 
-def run_command(name: str, selection: Selection, *options: str) -> str:
-    """The command that makes the runs behind a selection."""
-    return shlex.join(["aesbench", "run", name, *selection.stored.options(), *options])
+def rows_of(records: Iterable[Record], source: RowSource, store: Store) -> list[Row]:
+    """A row for each experiment among some runs."""
+    experiments = defaultdict(list)
+    for record in records:
+        experiments[record.experiment].append(record)
+    return [
+        Row(runs[0].variant, source, runs, store, shortened=any(run.shortened for run in runs))
+        for runs in experiments.values()
+    ]

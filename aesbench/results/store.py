@@ -6,13 +6,15 @@ A file's name is its run's identity, so stores merge by copying.
 import gzip
 import logging
 import re
+import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import msgspec
+from filelock import FileLock
 
 from aesbench.files import check_format, write_atomically
 from aesbench.folders import results_folder
@@ -20,6 +22,7 @@ from aesbench.results.record import FORMAT, Predictions, Record, migrated
 
 log = logging.getLogger(__name__)
 SUFFIX = ".jsonl.gz"
+_LOCK, _DRAFT, _CHANGE, _REMOVED = ".change.lock", ".draft", ".change", "removed.json"
 
 
 def _safe(name: str) -> str:
@@ -46,16 +49,65 @@ class Store:
         content = gzip.compress(msgspec.json.Encoder().encode_lines([record, predictions]), mtime=0)
         write_atomically(self.path(record.dataset, record.model, record.key), content)
 
+    def remove(self, record: Record) -> None:
+        self.path(record.dataset, record.model, record.key).unlink(missing_ok=True)
+
+    def replace(self, runs: Iterable[tuple[Record, Predictions]], removed: Iterable[Record]) -> None:
+        """Add some runs and remove others, in one step.
+
+        The change is written to a draft folder, which one rename makes binding. If the command is stopped
+        after that, whoever reads the store next carries out the rest.
+        """
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / _LOCK):
+            self._finish_change()
+            shutil.rmtree(draft := self.folder / _DRAFT, ignore_errors=True)
+            try:
+                for run in runs:
+                    Store(draft).add(*run)
+                paths = [
+                    Store(Path()).path(each.dataset, each.model, each.key).as_posix() for each in removed
+                ]
+                write_atomically(draft / _REMOVED, msgspec.json.encode(paths))
+                draft.rename(self.folder / _CHANGE)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+            self._finish_change()
+        (self.folder / _LOCK).unlink(missing_ok=True)
+
+    def _finish_change(self) -> None:
+        if not (change := self.folder / _CHANGE).exists():
+            return
+        if (removals := change / _REMOVED).exists():
+            for path in msgspec.json.decode(removals.read_bytes()):
+                (self.folder / path).unlink(missing_ok=True)
+            removals.unlink()
+        for path in change.glob(f"*/*/*{SUFFIX}"):
+            (place := self.folder / path.relative_to(change)).parent.mkdir(parents=True, exist_ok=True)
+            path.replace(place)
+        shutil.rmtree(change)
+
+    def _settle(self) -> None:
+        if (self.folder / _CHANGE).exists():
+            with FileLock(self.folder / _LOCK):
+                self._finish_change()
+
     def find(self, dataset: str, model: str, key: str) -> Record | None:
         """A finished run, if the store has it."""
+        self._settle()
         path = self.path(dataset, model, key)
         return _read(path) if path.exists() else None
 
-    def records(self, dataset: str | None = None) -> Iterator[Record]:
-        """Every readable run, or those of one corpus."""
-        for path in sorted(self.folder.glob(f"{_safe(dataset) if dataset else '*'}/*/*{SUFFIX}")):
+    def records(self, dataset: str | None = None, model: str | None = None) -> Iterator[Record]:
+        """Every readable run, or those of one corpus and model. A copy under another name is passed over."""
+        self._settle()
+        folders = "/".join(_safe(name) if name else "*" for name in (dataset, model))
+        for path in sorted(self.folder.glob(f"{folders}/*{SUFFIX}")):
             if (record := _read(path)) and dataset in (None, record.dataset):
-                yield record
+                if path == (own := self.path(record.dataset, record.model, record.key)):
+                    yield record
+                elif not own.exists():
+                    log.warning("Ignoring %s. To use this run, rename it to %s.", path, own)
 
     def predictions(self, record: Record) -> Predictions:
         content = gzip.decompress(self.path(record.dataset, record.model, record.key).read_bytes())

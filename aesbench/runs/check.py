@@ -22,6 +22,7 @@ from aesbench.protocol.tracks import ProtocolName
 
 _TARGET = Target("3", ("3",))  # It has a trait that two of its three source prompts lack.
 _SEED = 12
+_COSTLY_ESSAYS = 12  # A model that does not train may be paid by the essay.
 _NO_DESCRIPTIONS = "A prompt's task, grade and genre are empty unless the spec says reads_prompts=True."
 _ODD_ESSAYS = ("", ". . .", "#", "NO IMAGE", "word", "and on " * 1000)
 
@@ -111,7 +112,7 @@ class _Trial:
     failed: Container[str] = ()
 
     def checks(self) -> dict[str, Callable[[], str | None]]:
-        return {
+        checks: dict[str, Callable[[], str | None]] = {
             "masked traits": self.masks,
             "same seed, same scores": self.repeats,
             "order independence": self.ignores_order,
@@ -123,6 +124,10 @@ class _Trial:
             "save and load": self.saves,
             "embed": self.embeds,
         }
+        if self.variant.spec.noisy:  # All but three compare two answers for one essay.
+            single = ("within-prompt protocol", "odd essays", "embed")
+            checks |= {name: lambda: "its answers are noisy" for name in checks if name not in single}
+        return checks
 
     def split(self, strict: bool = False, protocol: ProtocolName | None = None) -> Split:
         corpus, spec = load_corpus("demo"), self.variant.spec
@@ -133,7 +138,10 @@ class _Trial:
             traits=[trait for trait in spec.default_traits if trait in corpus.traits],
             strict=strict,
         )
-        return next(splits)
+        split = next(splits)
+        if spec.trains:
+            return split
+        return replace(split, test=split.test.take(slice(_COSTLY_ESSAYS)), rows=split.rows[:_COSTLY_ESSAYS])
 
     def fit(self, split: Split, seed: int = _SEED) -> _Fit:
         fitted = fit_model(self.variant, split.task, seed, quick=True)
@@ -154,6 +162,8 @@ class _Trial:
 
     def masks(self) -> str | None:
         """With all given scores high, a trait comes out low only if absent scores were taken for low."""
+        if not self.variant.spec.trains:
+            return "the model does not train"
         split = self.split()
         task, whole = split.task, split.task.train.mask.all(axis=0)
         if whole.all() or not whole.any():

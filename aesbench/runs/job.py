@@ -1,12 +1,11 @@
-"""One run, from its experiment to its record."""
+"""One fit, from its experiment to the record of each target that it serves."""
 
 import dataclasses
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,43 +15,76 @@ from aesbench.models.devices import hardware
 from aesbench.models.fitting import FittedModel, fit_model
 from aesbench.models.registry import plugin_code_of
 from aesbench.protocol.context import dev_qwk
-from aesbench.protocol.splits import Target
+from aesbench.protocol.splits import Split
+from aesbench.protocol.targets import Target, tested_rows
 from aesbench.results.cells import score_cells
 from aesbench.results.experiment import Experiment
 from aesbench.results.identity import library_versions, run_key
 from aesbench.results.record import Declarations, Predictions, Record
+from aesbench.results.store import Store
+from aesbench.timing import clock
+
+TRIAL_ESSAYS = 3
+
+Run = tuple[Record, Predictions]
 
 
 @dataclass(frozen=True)
 class Job:
-    """An experiment on one target with one seed."""
+    """An experiment with one seed, on a target and on any others that share its fit."""
 
     experiment: Experiment
     target: Target
     seed: int
 
     def __str__(self) -> str:
-        return f"{self.experiment.variant.name}, target {self.target.name}, seed {self.seed}"
-
-    @cached_property
-    def key(self) -> str:
-        return run_key(self.experiment.key, self.target, self.seed)
+        more = len(self.targets) - 1
+        name = f"{self.targets[0].name} and {more} more" if more else self.target.name
+        return (
+            f"{self.experiment.variant.name}, {self.experiment.corpus.name} target {name}, seed {self.seed}"
+        )
 
     @property
-    def address(self) -> tuple[str, str, str]:
-        """Where a store keeps this run: dataset, model and key."""
-        return self.experiment.corpus.name, self.experiment.variant.spec.name, self.key
+    def targets(self) -> tuple[Target, ...]:
+        return self.experiment.fits[self.target]
+
+    @cached_property
+    def addresses(self) -> list[tuple[str, str, str]]:
+        """Where a store keeps each target's run: dataset, model and key."""
+        experiment = self.experiment
+        place = experiment.corpus.name, experiment.variant.spec.name
+        return [(*place, run_key(experiment.key, target, self.seed)) for target in self.targets]
+
+    @property
+    def key(self) -> str:
+        return self.addresses[0][2]
+
+    def stored(self, store: Store) -> list[Record]:
+        """Its records if the store has them all, and otherwise none."""
+        records = [record for address in self.addresses if (record := store.find(*address))]
+        return records if len(records) == len(self.addresses) else []
+
+    def splits(self) -> list[Split]:
+        return list(self.experiment.splits(self.target, self.seed))
+
+    def batches(self, split: Split) -> list[slice]:
+        """The essays for each call of ``predict``. A model that does not train is first tried on a few."""
+        spec = self.experiment.variant.spec
+        if spec.trains or len(split.test) <= TRIAL_ESSAYS:
+            return [slice(None)]
+        return [slice(TRIAL_ESSAYS), slice(None if self._uses_cohort else TRIAL_ESSAYS, None)]
+
+    @property
+    def _uses_cohort(self) -> bool:
+        return not self.experiment.strict and self.experiment.variant.spec.target_access != "none"
 
     def execute(
         self, device: str = "cpu", on_progress: Callable[[float], None] = lambda share: None
-    ) -> tuple[Record, Predictions]:
+    ) -> list[Run]:
         """Train, predict and score."""
-        experiment, started = self.experiment, time.perf_counter()
-        corpus, variant, selection = experiment.corpus, experiment.variant, experiment.selection
-        spec, traits = variant.spec, experiment.targets[self.target]
-        device = device if spec.uses_gpu else "cpu"
-        splits = list(experiment.splits(self.target))
-        normalised = np.full((len(corpus), len(traits)), np.nan)
+        experiment, started, splits = self.experiment, clock(), self.splits()
+        corpus, variant = experiment.corpus, experiment.variant
+        normalised = np.full(corpus.scores.shape, np.nan)
         curves: dict[str, list[float]] = {}
         notes: dict[str, object] = {}
         dev_scores, reused = [], 0.0
@@ -61,70 +93,88 @@ class Job:
             def report(share: float, fold: int = fold) -> None:
                 on_progress((fold + share) / len(splits))
 
-            task = split.task
-            if missing := [trait for trait in traits if trait not in task.traits]:
-                raise AesbenchError(f"Too few source essays have a score for {first_few(missing)}.")
-            fitted = fit_model(
-                variant,
-                task,
-                self.seed,
-                quick=selection.quick,
-                device=device,
-                work_key=experiment.work_key,
-                on_progress=report,
-            )
-            context, predicted = fitted.context, fitted.predict(split.test)
-            if experiment.strict or (spec.target_access == "none" and plugin_code_of(spec.name)):
-                fitted.check_alone(split.test, predicted)
-            normalised[split.rows] = predicted[:, [task.traits.index(trait) for trait in traits]]
-            dev_scores.append(_dev_score(fitted))
+            fitted = self._fit(split, device, report)
+            columns = [corpus.traits.index(trait) for trait in split.task.traits]
+            normalised[split.rows[:, None], columns] = self._predict(fitted, split)
+            context, prefix = fitted.context, f"fold {fold + 1}: " if len(splits) > 1 else ""
+            dev_scores += [_dev_score(fitted)] if variant.spec.trains else []
             reused += context.reused_seconds
-            prefix = f"fold {fold + 1}: " if len(splits) > 1 else ""
             curves |= {prefix + name: np.round(curve, 4).tolist() for name, curve in context.curves.items()}
             notes |= {prefix + name: value for name, value in context.notes.items()}
+        copies = {"copies": experiment.transferred[1]} if experiment.other_corpora else {}
+        fields: dict[str, Any] = {
+            "dev_score": float(np.mean(dev_scores)) if dev_scores else None,
+            "curves": curves,
+            "notes": msgspec.to_builtins(notes, enc_hook=lambda array: array.tolist()),
+            "essays": {"train": len(context.task.train), "dev": len(context.task.dev), **copies},
+            "device": hardware(context.device),
+            "seconds": round((clock() - started) / len(self.targets), 2),
+            "reused_seconds": round(reused / len(self.targets), 2),
+        }
+        return [self._run(target, normalised, **fields) for target in self.targets]
 
-        predictions = self._on_own_scales(normalised, traits)
+    def _fit(self, split: Split, device: str, on_progress: Callable[[float], None]) -> FittedModel:
+        experiment = self.experiment
+        traits = dict.fromkeys(trait for target in self.targets for trait in experiment.targets[target])
+        if missing := [trait for trait in traits if trait not in split.task.traits]:
+            raise AesbenchError(f"Too few source essays have a score for {first_few(missing)}.")
+        return fit_model(
+            experiment.variant,
+            split.task,
+            self.seed,
+            quick=experiment.selection.quick,
+            device=device,
+            work_key=experiment.work_key,
+            on_progress=on_progress,
+        )
+
+    def _predict(self, fitted: FittedModel, split: Split) -> np.ndarray:
+        spec, predicted = fitted.spec, np.empty((len(split.test), len(split.task.traits)))
+        # The test suite holds built-in models to their declared target access.
+        checked = not (self._uses_cohort or spec.noisy) and (
+            self.experiment.strict or plugin_code_of(spec.name)
+        )
+        first, *rest = self.batches(split)
+        with fitted.context.part(0, 0 if rest else 1):  # A trial does not move the progress bar.
+            predicted[first] = fitted.predict(split.test.take(first))
+            if checked:
+                fitted.check_alone(split.test.take(first), predicted[first])
+        for rows in rest:
+            predicted[rows] = fitted.predict(split.test.take(rows))
+        return predicted
+
+    def _run(self, target: Target, normalised: np.ndarray, essays: dict[str, int], **fields: Any) -> Run:
+        experiment, predictions = self.experiment, self._on_own_scales(target, normalised)
+        variant, quick = experiment.variant, experiment.selection.quick
         record = Record(
-            key=self.key,
+            key=run_key(experiment.key, target, self.seed),
             experiment=experiment.key,
-            model=spec.name,
+            model=variant.spec.name,
             variant=variant.name,
             settings=dict(variant.settings),
-            config=dataclasses.asdict(variant.config(selection.quick)),
+            config=dataclasses.asdict(variant.config(quick)),
             code=experiment.code,
             inputs=experiment.inputs,
-            dataset=corpus.name,
-            corpus=corpus.fingerprint,
-            synthetic=corpus.synthetic,
-            protocol=selection.protocol,
-            track=selection.track,
-            targets={target.name: names for target, names in experiment.targets.items()},
-            traits=list(experiment.traits),
-            target=self.target.name,
+            declarations=Declarations.of(variant.spec),
+            target=target.name,
             seed=self.seed,
-            target_access="none" if experiment.strict else spec.target_access,
-            quick=selection.quick,
-            shortened=selection.quick or variant.shortened,
-            cells=score_cells(corpus, predictions),
-            dev_score=float(np.mean(dev_scores)),
-            curves=curves,
-            notes=msgspec.to_builtins(notes, enc_hook=lambda array: array.tolist()),
-            essays={"train": len(task.train), "dev": len(task.dev), "test": len(predictions.ids)},
+            target_access="none" if experiment.strict else variant.spec.target_access,
+            shortened=quick or variant.shortened,
+            cells=score_cells(experiment.corpus, predictions),
+            essays=essays | {"test": len(predictions.ids)},
             versions=library_versions(),
-            device=hardware(device),
-            seconds=round(time.perf_counter() - started, 2),
-            reused_seconds=round(reused, 2),
-            declarations=Declarations.of(spec),
-            finished=datetime.now(UTC).isoformat(timespec="seconds"),
+            **experiment.record_fields(),
+            **fields,
         )
         return record, predictions
 
-    def _on_own_scales(self, normalised: np.ndarray, traits: list[str]) -> Predictions:
+    def _on_own_scales(self, target: Target, normalised: np.ndarray) -> Predictions:
         """The target's predictions, kept to a thousandth of a step. What is stored is what is scored."""
-        corpus = self.experiment.corpus
-        rows, scales = corpus.rows(*self.target.prompt_ids), corpus.prompts[self.target.prompt_ids[0]].scales
-        scores = {}
-        for trait, column in zip(traits, normalised[rows].T, strict=True):
+        experiment, corpus = self.experiment, self.experiment.corpus
+        rows = tested_rows(corpus, [target], experiment.selection, self.seed)
+        scales, scores = corpus.prompts[target.prompt_ids[0]].scales, {}
+        for trait in experiment.targets[target]:
+            column = normalised[rows, corpus.traits.index(trait)]
             decimals = 3 - math.floor(math.log10(scales[trait].step))
             scores[trait] = scales[trait].denormalise(column).round(decimals).tolist()
         return Predictions(corpus.ids[rows].tolist(), scores)

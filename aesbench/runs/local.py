@@ -1,32 +1,35 @@
 """Running jobs on this machine."""
 
+import logging
 from collections.abc import Generator, Sequence
 
+import numpy as np
 from joblib import cpu_count
 
 from aesbench.data.essays import Essays
 from aesbench.models.devices import gpus_of
 from aesbench.models.fitting import declared_essays, import_model, one_thread
 from aesbench.runs.job import Job
-from aesbench.runs.messages import Event, Failed
+from aesbench.runs.messages import Busy, Event, Failed
 from aesbench.runs.pool import RUNS_PER_GPU, Pool
 from aesbench.runs.worker import failure, make
+
+log = logging.getLogger(__name__)
 
 
 def prepare(jobs: Sequence[Job]) -> dict[str, Failed]:
     """Let each variant fill its caches, once. Returns the failures by job, of those that could not."""
     failed: dict[str, Failed] = {}
     for experiment in dict.fromkeys(job.experiment for job in jobs):
-        corpus, variant = experiment.corpus, experiment.variant
+        variant = experiment.variant
         try:
             factory = variant.factory()
             if isinstance(factory, type) and not hasattr(factory, "prepare"):
                 continue
             if method := getattr(variant.build(experiment.selection.quick), "prepare", None):
-                essays = Essays(
-                    corpus.ids.copy(), corpus.prompt_ids.copy(), corpus.texts.copy(), corpus.prompts
-                )
-                method(declared_essays(variant.spec, essays))
+                for corpus in [experiment.corpus, *experiment.other_corpora]:
+                    whole = Essays(corpus.ids, corpus.prompt_ids, corpus.texts, corpus.prompts)
+                    method(declared_essays(variant.spec, whole.take(np.arange(len(whole)))))
         except (Exception, SystemExit) as error:
             failed |= {job.key: failure(job.key, error) for job in jobs if job.experiment is experiment}
     return failed
@@ -53,7 +56,10 @@ def in_this_process(jobs: Sequence[Job], gpus: Sequence[str]) -> Generator[Event
         if job.key not in failed:
             import_model(job.experiment.variant)
             with one_thread():
-                ending = make(job, gpus[0] if gpus else "cpu")
+                device = gpus[0] if gpus else "cpu"
+                if isinstance(ending := make(job, device, wait=False), Busy):
+                    log.info("Waiting for %s, which is making %s.", ending.owner, job)
+                    ending = make(job, device)
             yield ending
             if isinstance(ending, Failed) and ending.fatal:
                 return

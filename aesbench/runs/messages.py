@@ -32,8 +32,11 @@ class Order(msgspec.Struct, frozen=True):
 
 
 class Progress(msgspec.Struct, tag=True):
+    """The share of a job that is done, and the seconds that this took, without one-off work."""
+
     key: str
     share: float
+    seconds: float
 
 
 class Notice(msgspec.Struct, tag=True):
@@ -51,6 +54,7 @@ class Busy(msgspec.Struct, tag=True):
     """Another command is making the run."""
 
     key: str
+    owner: str = "another command"
 
 
 class Failed(msgspec.Struct, tag=True):

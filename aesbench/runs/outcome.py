@@ -1,14 +1,15 @@
 """What a call of ``run`` leaves, with a short table of it."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from aesbench.data.corpus import corpus_label
 from aesbench.errors import AesbenchError
 from aesbench.evaluation.means import summarise
 from aesbench.reporting.document import Block, TextTable, markdown
 from aesbench.reporting.tables import mean_text, target_name
+from aesbench.results.catalog import grouped
 from aesbench.results.record import Record
-from aesbench.results.row import Row
+from aesbench.results.row import Row, rows_of
 from aesbench.results.store import Store
 
 _MAX_COLUMNS = 8
@@ -21,55 +22,66 @@ class Outcome:
     Attributes:
         records: The finished runs among those asked for, old and new.
         new: How many of them were not in the store before.
-        targets: The names of the targets asked for.
+        asked: The names of the targets asked for, by corpus.
         chosen: For a sweep, the rows chosen on dev, as ``compare`` has them: the ones to report.
         failures: The reason for each run that failed.
+        planned: For a dry run, what each variant would do: its runs and, for a costly model, calls and
+            tokens.
     """
 
     records: list[Record] = field(repr=False)
     new: int
-    targets: list[str]
+    asked: dict[str, list[str]]
     chosen: list[Row] = field(repr=False)
     failures: dict[str, str]
+    planned: dict[str, dict[str, float]] | None = None
+
+    @property
+    def targets(self) -> list[str]:
+        return [target for targets in self.asked.values() for target in targets]
 
     def __str__(self) -> str:
+        if self.planned is not None:
+            return markdown([_planned_table(self.planned)]) if self.planned else "There is nothing to run.\n"
         if not self.records:
             return "No run has finished.\n"
-        first, columns = self.records[0], self.targets if 1 < len(self.targets) <= _MAX_COLUMNS else []
-        lines = []
-        for row in self._rows():
-            grid = {target: traits for target, traits in row.first.targets.items() if target in self.targets}
-            scores = summarise(row.cells(), grid, "qwk")
-            figures = [*map(scores.by_target.get, columns), scores.average]
-            name = f"{row.name} (shortened)" if row.shortened and not first.quick else row.name
-            runs = sum(record.target in grid for record in row.records)
-            lines.append([name, str(runs), *map(mean_text, figures)])
-        last = "Average" if len(self.targets) > 1 else target_name(self.targets[0])
-        labels = [
-            first.protocol,
-            f"{first.track} track",
-            *(["synthetic"] if first.synthetic else []),
-            *(["quick"] if first.quick else []),
-        ]
-        header = ["Model", "Runs", *map(target_name, columns), last]
-        blocks: list[Block] = [TextTable(f"QWK on {first.dataset} ({', '.join(labels)})", header, lines)]
+        by_corpus = grouped(self._rows(), lambda row: (row.first.dataset,))
+        blocks: list[Block] = [self._table(rows) for rows in by_corpus]
         blocks += [
-            f"The row to report is {row.name}. Source dev essays choose its setting for each target."
-            for row in self.chosen
+            f"The row to report is {name}. Source dev essays choose its setting for each target."
+            for name in dict.fromkeys(row.name for row in self.chosen)
         ]
         return markdown(blocks)
 
     _repr_markdown_ = __str__
 
+    def _table(self, rows: list[Row]) -> TextTable:
+        first = rows[0].first
+        asked, lines = self.asked[first.dataset], []
+        columns = asked if 1 < len(asked) <= _MAX_COLUMNS else []
+        for row in rows:
+            grid = {target: row.first.targets[target] for target in asked if target in row.first.targets}
+            scores = summarise(row.cells(), grid, "qwk")
+            means = [*map(scores.by_target.get, columns), scores.average]
+            name = f"{row.name} (shortened)" if row.shortened and not first.quick else row.name
+            runs = sum(record.target in grid for record in row.records)
+            lines.append([name, str(runs), *map(mean_text, means)])
+        last = "Average" if len(asked) > 1 else target_name(asked[0])
+        label = corpus_label(first.dataset, first.synthetic, first.caveat)
+        caption = f"QWK on {replace(first.selection, traits=()).describe(label)}"
+        return TextTable(caption, ["Model", "Runs", *map(target_name, columns), last], lines)
+
     def _rows(self) -> list[Row]:
-        experiments = defaultdict(list)
-        for record in self.records:
-            experiments[record.experiment].append(record)
-        rows = [
-            Row(runs[0].variant, "local", runs, Store.local(), shortened=runs[0].shortened)
-            for runs in experiments.values()
-        ]
-        return rows + self.chosen
+        return [*rows_of(self.records, "local", Store.local()), *self.chosen]
+
+
+def _planned_table(planned: dict[str, dict[str, float]]) -> TextTable:
+    columns = list(dict.fromkeys(name for each in planned.values() for name in each))
+    lines = [
+        [name, *(f"{each[key]:,.0f}" if key in each else "-" for key in columns)]
+        for name, each in planned.items()
+    ]
+    return TextTable("What would be run", ["Model", *map(str.capitalize, columns)], lines)
 
 
 class RunsFailed(AesbenchError):

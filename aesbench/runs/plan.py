@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from itertools import product
 from numbers import Integral
 from typing import Any
 
+from aesbench.corpora.catalog import load_corpus
 from aesbench.data.corpus import Corpus
 from aesbench.errors import AesbenchError
 from aesbench.models.variant import Variant, format_name, parse_name
@@ -41,21 +43,28 @@ def variants_of(
 def plan(
     variants: Sequence[Variant], corpus: Corpus, selection: Selection, seeds: Iterable[int] | None = None
 ) -> list[Job]:
-    """The jobs, seed by seed, so that a command that is stopped early leaves whole rows.
+    """A job for each variant, target and seed. Jobs whose targets share a fit have the same key.
 
-    Unless ``seeds`` are given, a deterministic model gets the first of the default ones, and any other all.
+    They come seed by seed, so that a command that is stopped early leaves whole rows. Unless ``seeds`` are
+    given, an experiment that needs only one gets the first of the default ones.
     """
     by_default, seeds = seeds is None, list(DEFAULT_SEEDS if seeds is None else seeds)
     if not seeds or not all(isinstance(seed, Integral) and 0 <= seed < 2**32 for seed in seeds):
         raise AesbenchError(f"Seeds are one or more whole numbers from 0 to {2**32 - 1}, such as 12,22.")
-    targets = chosen_targets(corpus, selection)
-    pairs = []
+    targets = chosen_targets(corpus, selection, any(variant.spec.trains for variant in variants))
+    load, experiments = cache(load_corpus), dict[str, Experiment]()
     for variant in variants:
-        experiment = Experiment(variant, corpus, selection)
-        pairs += [(experiment, target) for target in scored_targets(experiment, targets)]
-    jobs: dict[str, Job] = {}
-    for seed, (experiment, target) in product(seeds, pairs):
-        if not (by_default and experiment.variant.spec.deterministic) or seed == seeds[0]:
-            job = Job(experiment, target, int(seed))
-            jobs.setdefault(job.key, job)
-    return list(jobs.values())
+        experiment = Experiment(variant, corpus, selection, load)
+        experiments.setdefault(experiment.key, experiment)
+    pairs = [(each, target) for each in experiments.values() for target in scored_targets(each, targets)]
+    if copies := experiment.transferred[1]:
+        log.info(
+            "Left out of training: %d source essays that %s or an earlier source has too.",
+            copies,
+            corpus.name,
+        )
+    return [
+        Job(experiment, target, int(seed))
+        for seed, (experiment, target) in product(dict.fromkeys(seeds), pairs)
+        if seed == seeds[0] or not (by_default and experiment.one_seed)
+    ]

@@ -176,6 +176,7 @@ class Pool:
         if not (order := worker.orders.pop(ending.key, None)):
             return
         if isinstance(ending, Busy):
+            log.info("%s is being made by %s. It will be waited for.", self._jobs[order.key], ending.owner)
             worker.queue.append(replace(order, wait=True))
             return
         if isinstance(ending, Failed):

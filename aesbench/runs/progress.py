@@ -24,8 +24,8 @@ class Display:
         self._shown, self._total, self._ended = shown, len(jobs), 0
         self._shares: dict[str, float] = {}
         self._tasks: dict[str, TaskID] = {}
-        self._began: dict[str, tuple[float, float]] = {}
-        self._last_line = self._started = time.monotonic()
+        self._timed: dict[str, tuple[float, float]] = {}  # Each job's share done, and the seconds for it.
+        self._at_once, self._last_line = 1, time.monotonic()
         self._exits = ExitStack()
         console = Console(stderr=True, force_jupyter=False)
         self._bars = Progress(
@@ -53,19 +53,19 @@ class Display:
     def __exit__(self, *error: object) -> None:
         self._exits.close()
 
-    def advance(self, job: Job, share: float) -> None:
+    def advance(self, job: Job, share: float, seconds: float) -> None:
         self._shares[job.key] = share
         if job.key not in self._tasks and len(self._tasks) < _MAX_BARS:
             self._tasks[job.key] = self._bars.add_task(f"  {job}", total=1, left="")
-        since, first = self._began.setdefault(job.key, (time.monotonic(), share))
+        self._timed[job.key], self._at_once = (share, seconds), max(self._at_once, len(self._shares))
         if job.key in self._tasks:
-            self._bars.update(
-                self._tasks[job.key], completed=share, left=_left(since, share - first, 1 - share)
-            )
+            self._bars.update(self._tasks[job.key], completed=share, left=_left(seconds, share, 1 - share))
         self._update("running" if time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES else "")
 
-    def end(self, job: Job, outcome: str) -> None:
+    def end(self, job: Job, outcome: str, seconds: float = 0) -> None:
         self._ended += 1
+        if seconds and job.key in self._timed:
+            self._timed[job.key] = (1, seconds)
         self._shares.pop(job.key, None)
         if job.key in self._tasks:
             self._bars.remove_task(self._tasks.pop(job.key))
@@ -73,14 +73,15 @@ class Display:
 
     def _update(self, line: str) -> None:
         done, count = self._ended + sum(self._shares.values()), f"{self._ended}/{self._total}"
-        left = _left(self._started, done, self._total - done)
+        shares, seconds = (sum(each[at] for each in self._timed.values()) for at in (0, 1))
+        left = _left(seconds / self._at_once, shares, self._total - done)
         self._bars.update(self._all, completed=done, description=f"{count} runs", left=left)
         if line and self._shown and self._bars.disable:
             self._last_line = time.monotonic()
             print(f"[{count}] {line}" + (f" ({left})" if left else ""), file=sys.stderr, flush=True)
 
 
-def _left(since: float, done: float, remaining: float) -> str:
+def _left(seconds: float, done: float, remaining: float) -> str:
     if done <= 0 or remaining <= 0:
         return ""
-    return f"{timedelta(seconds=round((time.monotonic() - since) * remaining / done))} left"
+    return f"{timedelta(seconds=round(seconds * remaining / done))} left"

@@ -14,7 +14,9 @@ from aesbench.results.experiment import check_support
 from aesbench.results.lookup import find_row
 from aesbench.results.record import Record
 from aesbench.results.row import Row
+from aesbench.results.several import by_corpus, names_of
 from aesbench.results.store import Store
+from aesbench.runs.estimate import estimates
 from aesbench.runs.job import Job
 from aesbench.runs.local import gpus_for, in_this_process, in_workers
 from aesbench.runs.messages import Done, Event, Failed, Notice, Progress
@@ -37,6 +39,7 @@ def run(
     jobs: int | None = None,
     slurm: Slurm | None = None,
     progress: bool = True,
+    dry_run: bool = False,
 ) -> Outcome:
     """Run models on each target with each seed, and store the results. Runs already stored are not repeated.
 
@@ -50,6 +53,7 @@ def run(
             this process, for a debugger.
         slurm: Submit the runs to Slurm with these resources, and wait for them.
         progress: Show progress on standard error.
+        dry_run: Run nothing. The outcome lists what would be run, and what a costly model would use for it.
 
     Raises:
         RunsFailed: Some runs failed. It is raised after all the others have finished.
@@ -68,13 +72,24 @@ def run(
             selection.track,
         )
         selection = selection.stored
-    planned = plan(variants, load_corpus(selection.dataset), selection, seeds)
+    corpora = {name: load_corpus(name) for name in selection.datasets}
+    parts = by_corpus(selection, {name: names_of(corpus) for name, corpus in corpora.items()})
+    seeds = None if seeds is None else list(seeds)
+    planned = [job for part in parts for job in plan(variants, corpora[part.dataset], part, seeds)]
+    store, fits = Store.local(), {job.key: job for job in reversed(planned)}
+    records = {key: stored for key, job in fits.items() if (stored := job.stored(store))}
+    missing = [job for job in planned if job.key not in records and fits[job.key] is job]
+    label, new = (
+        ", ".join(corpora[part.dataset].label for part in parts),
+        [job for job in planned if job.key not in records],
+    )
+    shared = f" They share {len(missing)} fits." if len(missing) < len(new) else ""
+    log.info(
+        "%s: %d to run, %d already in %s.%s", label, len(new), len(planned) - len(new), store.folder, shared
+    )
+    if dry_run:
+        return Outcome([], 0, {}, [], {}, estimates(missing, new))
 
-    store = Store.local()
-    records = {job.key: record for job in planned if (record := store.find(*job.address))}
-    missing = [job for job in planned if job.key not in records]
-    corpus = selection.dataset + (" (synthetic)" if planned[0].experiment.corpus.synthetic else "")
-    log.info("%s: %d to run, %d already in %s.", corpus, len(missing), len(records), store.folder)
     failures: dict[str, str] = {}
     if missing:
         if slurm:
@@ -86,11 +101,14 @@ def run(
         made, failures = _follow(missing, events, Display(missing, progress))
         records |= made
 
-    finished = [records[job.key] for job in planned if job.key in records]
+    finished = [records[job.key][job.targets.index(job.target)] for job in planned if job.key in records]
     _report_collapses(finished)
-    targets = list(dict.fromkeys(job.target.name for job in planned))
-    new = sum(job.key in records for job in missing)
-    outcome = Outcome(finished, new, targets, _chosen_rows(chosen, selection), failures)
+    targets = defaultdict(list)
+    for dataset, target in dict.fromkeys((job.experiment.corpus.name, job.target.name) for job in planned):
+        targets[dataset].append(target)
+    made_now = sum(job.key in records for job in new)
+    rows = [row for part in parts for row in _chosen_rows(chosen, part)]
+    outcome = Outcome(finished, made_now, dict(targets), rows, failures)
     if lacking := len(planned) - len(finished):
         first, reason = next(iter(failures.items()))
         raise RunsFailed(
@@ -101,7 +119,7 @@ def run(
 
 def _follow(
     jobs: Sequence[Job], events: Generator[Event, None, None], display: Display
-) -> tuple[dict[str, Record], dict[str, str]]:
+) -> tuple[dict[str, list[Record]], dict[str, str]]:
     """Show events as they come, each notice once. Returns the new records and the failures."""
     store, by_key = Store.local(), {job.key: job for job in jobs}
     records, failures, said = {}, {}, set()
@@ -112,12 +130,12 @@ def _follow(
                     log.log(event.level, "%s", event.text)
                 said.add(event.text)
             elif isinstance(event, Progress):
-                display.advance(by_key[event.key], event.share)
+                display.advance(by_key[event.key], event.share, event.seconds)
             elif isinstance(event, Done | Failed):
                 job = by_key[event.key]
-                if record := store.find(*job.address):
-                    records[job.key] = record
-                    display.end(job, f"done in {record.seconds:.1f} s")
+                if stored := job.stored(store):
+                    records[job.key], seconds = stored, sum(record.seconds for record in stored)
+                    display.end(job, f"done in {seconds:.1f} s", seconds)
                     continue
                 failed = event if isinstance(event, Failed) else Failed(job.key, "Its file has disappeared.")
                 failures[str(job)] = failed.reason

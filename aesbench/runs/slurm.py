@@ -76,7 +76,7 @@ def on_slurm(jobs: Sequence[Job], slurm: Slurm, device: str) -> Generator[Event,
         }
         tasks = {known[task]: task for task in _queued({array for array, _ in known}) if task in known}
         # The store comes second: a task leaves the queue only after it has written there.
-        stored = [job.key for job in jobs if job.key not in tasks and store.find(*job.address)]
+        stored = [job.key for job in jobs if job.key not in tasks and job.stored(store)]
         new = [job for job in jobs if job.key not in tasks and job.key not in stored]
         failed, earlier = prepare(new), len(tasks)
         for uses_gpu in (False, True):
@@ -98,7 +98,7 @@ def on_slurm(jobs: Sequence[Job], slurm: Slurm, device: str) -> Generator[Event,
         time.sleep(pause)
         queued = _queued({array for array, _ in tasks.values()})
         for key, task in list(tasks.items()):
-            if store.find(*by_key[key].address):
+            if by_key[key].stored(store):
                 del tasks[key]
                 yield Done(key)
             elif key in gone:  # One round late, since a network disk is slow to show new files.

@@ -1,13 +1,18 @@
 """Making and storing runs, in a process that lives only as long as the command that started it."""
 
+import ctypes
 import faulthandler
 import logging
 import os
+import platform
+import signal
 import sys
 import threading
 import traceback
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache
+from pathlib import Path
 from queue import SimpleQueue
 from typing import IO
 
@@ -15,7 +20,6 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from aesbench.corpora.catalog import load_corpus
-from aesbench.data.corpus import Corpus
 from aesbench.errors import AesbenchError
 from aesbench.files import digest
 from aesbench.folders import cache_folder
@@ -24,8 +28,9 @@ from aesbench.models.fitting import import_model
 from aesbench.models.variant import Variant
 from aesbench.results.experiment import Experiment
 from aesbench.results.store import Store
-from aesbench.runs.job import Job
+from aesbench.runs.job import Job, Run
 from aesbench.runs.messages import Busy, Done, Ending, Event, Failed, Notice, Order, Progress
+from aesbench.timing import clock
 
 
 def failure(key: str, error: BaseException) -> Failed:
@@ -39,25 +44,23 @@ def make(
     """Bring a run into the store, unless it is there already or another command is at it."""
     store = Store.local()
     spare = Store(cache_folder() / "unstored")  # Keeps a finished run that a full disk has refused.
-    lock, advice = store.lock(*job.address), "Then run the same command again."
+    lock, advice = store.lock(*job.addresses[0]), "Then run the same command again."
     try:
         lock.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(lock, timeout=-1 if wait else 0):
-            if not store.find(*job.address):
+            if not job.stored(store):
+                owner_file(lock).write_text(f"process {os.getpid()} on {platform.node()}")
                 try:
-                    kept = spare.find(*job.address)
-                    result = (kept, spare.predictions(kept)) if kept else job.execute(device, on_progress)
+                    kept = [(record, spare.predictions(record)) for record in job.stored(spare)]
+                    runs = kept or job.execute(device, on_progress)
                 except (Exception, SystemExit) as error:
                     return failure(job.key, error)
-                try:
-                    store.add(*result)
-                except OSError:
-                    with suppress(OSError):
-                        spare.add(*result)
-                    raise
-                if kept:
-                    spare.path(*job.address).unlink(missing_ok=True)
+                finally:
+                    owner_file(lock).unlink(missing_ok=True)
+                _add(runs, store, spare)
     except Timeout:
+        with suppress(OSError):
+            return Busy(job.key, owner_file(lock).read_text())
         return Busy(job.key)
     except OSError as error:
         reason = f"Cannot write to {store.folder}: {error.strerror}. Mend that, or choose another --results."
@@ -67,23 +70,40 @@ def make(
     return Done(job.key)
 
 
+def owner_file(lock: Path) -> Path:
+    """Says who holds a lock, for whoever has to wait."""
+    return lock.with_suffix(".owner")
+
+
+def _add(runs: list[Run], store: Store, spare: Store) -> None:
+    try:
+        for run in runs:
+            store.add(*run)
+    except OSError:
+        with suppress(OSError):
+            for run in runs:
+                spare.add(*run)
+        raise
+    for record, _ in runs:
+        with suppress(OSError):
+            spare.remove(record)
+
+
 class JobFinder:
     """Looks up orders. Their jobs share corpora and experiments."""
 
     def __init__(self) -> None:
-        self._corpora: dict[str, Corpus] = {}
+        self._load = cache(load_corpus)
         self._experiments: dict[str, Experiment] = {}
 
     def job(self, order: Order) -> Job:
-        name, dataset = digest(order.model, order.settings, order.selection), order.selection.dataset
-        if dataset not in self._corpora:
-            self._corpora[dataset] = load_corpus(dataset)
+        name = digest(order.model, order.settings, order.selection)
         if name not in self._experiments:
-            variant = Variant.parse(order.model, order.settings)
-            self._experiments[name] = Experiment(variant, self._corpora[dataset], order.selection)
-        for target in self._experiments[name].targets:
-            job = Job(self._experiments[name], target, order.seed)
-            if target.name == order.target and job.key == order.key:
+            variant, corpus = Variant.parse(order.model, order.settings), self._load(order.selection.dataset)
+            self._experiments[name] = Experiment(variant, corpus, order.selection, self._load)
+        experiment = self._experiments[name]
+        for target in experiment.targets:
+            if target.name == order.target and (job := Job(experiment, target, order.seed)).key == order.key:
                 return job
         raise AesbenchError("The model's code or the data changed after the command started. Run it again.")
 
@@ -125,13 +145,14 @@ class _Worker(logging.Handler):
         return own_stream(self.device)
 
     def _make(self, job: Job, order: Order, stream: AbstractContextManager[None]) -> None:
-        reported = 0.0
+        reported, started = 0.0, clock()
+        self.send(Progress(job.key, 0, 0))
 
         def report(share: float) -> None:
             nonlocal reported
             if abs(share - reported) >= 0.005:
                 reported = float(share)
-                self.send(Progress(job.key, reported))
+                self.send(Progress(job.key, reported, clock() - started))
 
         try:
             with stream:
@@ -146,6 +167,13 @@ def _plain(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def _end_with_the_command() -> None:
+    """Have Linux kill this process when its parent ends. A thread cannot, if native code holds the GIL."""
+    if sys.platform == "linux":
+        pr_set_pdeathsig = 1
+        ctypes.CDLL(None).prctl(pr_set_pdeathsig, signal.SIGKILL)
+
+
 def serve() -> None:
     """A worker's main function. The arguments are its device, the model to import early and plugin files."""
     device, first_model, *plugins = sys.argv[1:]
@@ -154,6 +182,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     faulthandler.enable()
+    _end_with_the_command()
     orders: SimpleQueue[Order] = SimpleQueue()
 
     def listen() -> None:

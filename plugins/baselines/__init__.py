@@ -38,6 +38,7 @@ def aesbench_models() -> list[ModelSpec]:
             "length",
             "aesbench_plugins.baselines.length:Length",
             "Log word count, mapped to the source scores' mean and spread",
+            baseline=True,
             target_access="statistics",
             thread_safe=True,
             deterministic=True,

@@ -32,7 +32,7 @@ def test_a_missing_corpus_names_the_commands():
     with pytest.raises(AesbenchError, match=r"(?s)aesbench data fetch asap\+\+.*aesbench data add asap\+\+ "):
         load_corpus("asap++")
     with pytest.raises(AesbenchError, match=r"Did you mean 'asap\+\+'"):
-        load_corpus("asap")
+        load_corpus("asap+")
     commands = {entry.name: entry.command for entry in list_corpora()}
     assert (commands["demo"], commands["icle"]) == ("", "aesbench data add icle FOLDER")
 

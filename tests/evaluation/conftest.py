@@ -46,7 +46,7 @@ def put():
         experiment = aesbench.digest(experiment, identity) if identity else experiment
         template, records = Experiment(Variant.parse("constant"), corpus, selection), []
         for target in (each for each in template.targets if each.name in (selection.targets or [each.name])):
-            record, constant = Job(template, target, 12).execute()
+            ((record, constant),) = Job(template, target, 12).execute()
             gold = corpus.scores[corpus.rows(*target.prompt_ids)]
             for seed in seeds:
                 rng, scores = np.random.default_rng([seed, *f"{name} {target.name}".encode()]), {}

@@ -162,8 +162,11 @@ def test_a_collapsed_model_gets_zero_and_a_notice():
 
 
 def test_within_a_prompt_errors_are_pooled_and_lower_wins(put):
-    selection = Selection("demo", protocol="within-prompt", traits=("overall",))
-    runs, corpus = put("ridge", 0.2, selection), aesbench.load_corpus("demo")
+    corpus, scales = aesbench.load_corpus("demo"), {"overall": aesbench.Scale(0, 12, 0.5)}
+    prompts = {id_: replace(each, scales={**each.scales, **scales}) for id_, each in corpus.prompts.items()}
+    storage.save(replace(corpus, name="alike", prompts=prompts))
+    selection = Selection("alike", protocol="within-prompt", traits=("overall",))
+    runs = put("ridge", 0.2, selection)
     put("length", 3, selection)
     result = compare(["ridge", "length"], selection, ttest=True)
     predicted = np.concatenate([Store.local().predictions(run).scores["overall"] for run in runs])

@@ -16,7 +16,9 @@ WIDE = Scale(0, 60)
 
 def cell(gold, predicted, scale=WIDE):
     metrics = cell_metrics(np.array(gold, float), np.array(predicted, float), scale)
-    return Cell(len(gold), {name: None if np.isnan(value) else value for name, value in metrics.items()})
+    return Cell(
+        len(gold), {name: None if np.isnan(value) else value for name, value in metrics.items()}, scale="0:9"
+    )
 
 
 @given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 12)), min_size=2, max_size=60))

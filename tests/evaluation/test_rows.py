@@ -1,9 +1,13 @@
+import re
+import shlex
 from dataclasses import replace
 
 import pytest
+from typer.testing import CliRunner
 
 import aesbench
 from aesbench import AesbenchError, Selection
+from aesbench.cli import app
 from aesbench.models.registry import unload_plugin
 from aesbench.results.lookup import find_row
 
@@ -53,7 +57,7 @@ def test_outdated_runs_are_never_current(put, change, reason):
     change = {key: value() if callable(value) else value for key, value in change.items()}
     old = put("ridge", **change)[0].experiment[:6]
     with pytest.raises(
-        AesbenchError, match=f"ridge@{old} was run with .*{reason}.*aesbench run ridge --dataset demo"
+        AesbenchError, match=f"(?s)ridge@{old} was run with .*{reason}.*aesbench run ridge --dataset demo"
     ):
         find_row("ridge", DEMO)
     new = put("ridge", selection=FIRST)
@@ -73,8 +77,10 @@ def test_outdated_runs_are_never_current(put, change, reason):
 )
 def test_runs_of_another_selection_are_named_but_not_used(put, change, hint):
     put("ridge", selection=replace(DEMO, **change))
-    with pytest.raises(AesbenchError, match=f"local runs for {hint}"):
+    with pytest.raises(AesbenchError, match=f"local runs for: .*{hint}") as raised:
         find_row("ridge", DEMO)
+    suggested = re.search("local runs for: aesbench (.*)", str(raised.value))[1]
+    assert CliRunner().invoke(app, shlex.split(suggested)).exit_code == 0
     assert find_row("ridge", replace(DEMO, **change)).name == "ridge"
 
 

@@ -13,7 +13,7 @@ from aesbench import AesbenchError, Context, Corpus, Essays, Prompt, Scale, Sele
 from aesbench.corpora import storage
 from aesbench.metrics import cell_metrics, pearson
 from aesbench.models.variant import Variant
-from aesbench.protocol.splits import Target, splits_of, whole_corpus_task
+from aesbench.protocol.splits import Splitter, Target, splits_of
 from aesbench_plugins.adherence import model as adherence
 from aesbench_plugins.adherence import regression
 from aesbench_plugins.adherence.__main__ import app
@@ -193,7 +193,7 @@ def test_wordless_essays_can_be_trained_on(corpus, protocol):
 def test_a_saved_model_scores_a_new_prompt_without_its_files(corpus, tmp_path, strict):
     (tmp_path / "news.txt").write_text("\n".join(corpus.texts))
     variant = Variant.parse("svr-adherence", {"collection": str(tmp_path / "news.txt")})
-    model, loaded, task = variant.build(), variant.build(), whole_corpus_task(corpus, strict=strict)
+    model, loaded, task = variant.build(), variant.build(), Splitter(corpus, strict=strict)
     model.fit(task, Context(task))
     model.save(tmp_path)
     (tmp_path / "news.txt").unlink()

@@ -11,7 +11,7 @@ import aesbench
 from aesbench.models.fitting import fit_model
 from aesbench.models.variant import Variant
 from aesbench.nn import NeuralSettings, Randomness, RMSprop, Weights, masked_mse, plain_ops
-from aesbench.protocol.splits import splits_of, targets_of, whole_corpus_task
+from aesbench.protocol.splits import Splitter, splits_of, targets_of
 from aesbench.results.identity import work_key_for
 from aesbench_plugins.classic.cts import trait_attention
 from aesbench_plugins.plaes.levels import level_aware_loss, levels_of, supervised_contrastive_loss
@@ -121,7 +121,7 @@ def test_levels_include_their_boundaries_and_fall_back_on_the_mean(task):
 
 def test_levels_of_asap(real_data):
     aesbench.add_corpus("asap++", real_data / "asap")
-    source = whole_corpus_task(aesbench.load_corpus("asap++")).source
+    source = Splitter(aesbench.load_corpus("asap++"), aesbench.Selection(track="strict")).whole_task().source
     assert np.bincount(levels_of(source, 0.4, 0.8)).tolist() == [3593, 7412, 1971]
 
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import Ridge
 
 import aesbench
 from aesbench import Context, Essays, Prompt, Scale, ScoredEssays, qwk
-from aesbench.protocol.splits import Target, splits_of, whole_corpus_task
+from aesbench.protocol.splits import Splitter, Target, splits_of
 from aesbench_plugins.rankcal import RankCalConfig, features
 from aesbench_plugins.rankcal.calibration import Calibration
 from aesbench_plugins.rankcal.cohort import _company
@@ -121,7 +121,7 @@ def test_small_and_bare_corpora_run(demo, shape, strict):
 
 
 def test_uniform_source_scores_are_predicted_back(demo):
-    task = whole_corpus_task(subset(demo, demo.rows("1")[:30]), traits=["overall"], strict=False)
+    task = Splitter(subset(demo, demo.rows("1")[:30]), traits=["overall"], strict=False)
     train, dev = (replace(part, scores=np.full_like(part.scores, 0.5)) for part in (task.train, task.dev))
     assert np.allclose(fitted(replace(task, train=train, dev=dev))[0].predict(train), 0.5, atol=1e-3)
 

@@ -36,7 +36,11 @@ def test_rows_are_ranked_marked_and_kept_apart_from_variants(put):
     assert set(board.ranks) == {"length", "ridge", "ridge[alpha=*]", "constant"}
     assert [row.name for row in board.variants] == ["ridge[alpha=1.0]"]
     assert board.commands == ["aesbench run paes --dataset demo --targets 2,3,4 --seeds 12"]
-    assert line_of(str(result), ["1", board.rows[0].name])[3] == "4"
+    assert line_of(str(result), ["4", "constant"])[3].endswith("▼")
+    assert {(test.second, test.first) for test in board.tests} == {
+        (board.rows[0].name, row.name) for row in board.rows[1:4]
+    }
+    assert {test.second for test in board.baseline_tests} == {"length"} and "Beats length" in str(result)
     assert line_of(str(result), ["-", "paes"])[2] == "-"
     assert "(worse)" in str(result)
 
@@ -70,7 +74,8 @@ def test_a_measured_row_stands_beside_its_published_figure(put, monkeypatch):
     row = PublishedRow("ridge", "A paper", by_target=[0.25] * 5)
     table = PublishedTable("demo", "cross-prompt", "standard", "A remark.", grid=grid, rows=[row])
     monkeypatch.setattr(published, "published_tables", lambda: [table])
-    assert line_of(str(leaderboard(DEMO)), ["1", "ridge"])[2:5] == ["1.000", "0.250", "+0.750"]
+    assert line_of(str(leaderboard(DEMO)), ["1", "ridge"])[2:4] == ["1.000", "0.250"]
+    assert line_of(str(leaderboard(DEMO)), ["ridge", "1.000"])[-2:] == ["0.250", "+0.750"]
 
 
 def test_shortened_runs_are_never_ranked(put):

@@ -176,7 +176,7 @@ def test_small_prompts_are_grouped_or_sources_only_and_the_user_is_told(caplog):
     jobs = plan(variants, corpus, Selection(), [12])
     assert [job.target.name for job in jobs] == ["big", "a+b"]
     assert "sources only: odd" in caplog.text and "share a scale: a+b" in caplog.text
-    assert jobs[1].execute()[0].essays["test"] == 24
+    assert jobs[1].execute()[0][0].essays["test"] == 24
     assert [job.key for job in plan(variants, corpus, Selection(targets=("b",)), [12])] == [jobs[1].key]
     with pytest.raises(AesbenchError, match="odd cannot be a target"):
         plan(variants, corpus, Selection(targets=("odd",)), [12])
@@ -187,4 +187,4 @@ def test_one_prompt_runs_within_itself_only():
     with pytest.raises(AesbenchError, match="--protocol within-prompt"):
         plan(variants, corpus, Selection(), [12])
     (job,) = plan(variants, corpus, Selection(protocol="within-prompt"), [12])
-    assert job.execute()[0].essays == {"train": 36, "dev": 12, "test": 60}
+    assert job.execute()[0][0].essays == {"train": 36, "dev": 12, "test": 60}

@@ -11,9 +11,9 @@ import aesbench
 from aesbench.models.variant import Variant
 from aesbench.protocol.splits import Target
 from aesbench.results.experiment import Experiment
+from aesbench.results.identity import run_key
 from aesbench.results.record import FORMAT
 from aesbench.results.store import Store
-from aesbench.runs.job import Job
 
 FORMAT_1 = Store(Path(__file__).with_name("format-1"))  # Never to be written again: users have such files.
 
@@ -40,7 +40,7 @@ def test_keys_stay_the_same_so_that_stored_runs_are_found():
     )
     experiment = Experiment(variant, corpus, aesbench.Selection("two"))
     vars(experiment)["code"] = "1"
-    assert Job(experiment, Target("a", ("a",)), 12).key == "5bd132d8e55f3511"
+    assert run_key(experiment.key, Target("a", ("a",)), 12) == "5bd132d8e55f3511"
 
 
 def test_stores_merge_by_copying(old, tmp_path):

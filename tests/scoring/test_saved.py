@@ -11,7 +11,7 @@ from aesbench import AesbenchError, Context, Essays, Prompt, Scale, Selection
 from aesbench.models import variant
 from aesbench.models.fitting import one_thread, seeded_model
 from aesbench.models.registry import find_model
-from aesbench.protocol.splits import whole_corpus_task
+from aesbench.protocol.splits import Splitter
 from aesbench.scoring.scorer import unused_id
 from aesbench_plugins.rankcal import RankCalConfig
 from aesbench_plugins.rankcal.model import RankCal
@@ -38,7 +38,7 @@ def copy(saved, tmp_path):
 @pytest.mark.parametrize("track", ["strict", "standard"])
 @pytest.mark.parametrize("name", ["rankcal", "ridge", "constant"])
 def test_a_saved_model_predicts_exactly_as_the_fitted_one(name, track, essays, tmp_path):
-    task = whole_corpus_task(aesbench.load_corpus("demo"), traits=["overall"], strict=track == "strict")
+    task = Splitter(aesbench.load_corpus("demo"), traits=["overall"], strict=track == "strict")
     new = Essays.of(essays.values(), Prompt("new", {"overall": Scale(1, 6)}))
     model = seeded_model(variant.Variant.parse(name), 12)
     train(tmp_path, name, track=track)
