@@ -6,17 +6,19 @@ python benchmarks/intervals.py [MODEL] [DATASET]
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
 import aesbench
-from aesbench.evaluation.anchors import calibrate, pick_anchors
+from aesbench.evaluation.anchors import pick_anchors
 from aesbench.models.fitting import seeded_model
 from aesbench.models.variant import Variant
 from aesbench.protocol.splits import Split, splits_of, targets_of
-from aesbench.scoring.interval import interval
+from aesbench.scoring.calibration import calibrated
+from aesbench.scoring.score import MODEL_SCALE
 
 CLASS_SIZE, DRAWS, MARKS = 28, 50, (0, 5, 10, 20)
 
@@ -26,11 +28,16 @@ def unmarked_essays(model: aesbench.Model, split: Split, corpus: aesbench.Corpus
     rng, scales = np.random.default_rng(0), split.task.targets[0].scales
     traits = [trait for trait in split.task.traits if trait in scales]
     columns = [split.task.traits.index(trait) for trait in traits]
-    everyone, whole = np.arange(len(split.test)), model.predict(split.test)
+    told = {
+        id_: replace(each, scales=dict.fromkeys(traits, MODEL_SCALE))
+        for id_, each in split.test.prompts.items()
+    }
+    test = replace(split.test, prompts=told)
+    everyone, whole = np.arange(len(test)), model.predict(test)
     for _ in range(DRAWS):
         members = rng.permutation(everyone)[:CLASS_SIZE]
         cohorts = {
-            f"class of {CLASS_SIZE}": (members, model.predict(split.test.take(members)), None),
+            f"class of {CLASS_SIZE}": (members, model.predict(test.take(members)), None),
             "whole prompt": (everyone, whole, rng),
         }
         for cohort, (rows, predicted, draw) in cohorts.items():
@@ -38,8 +45,10 @@ def unmarked_essays(model: aesbench.Model, split: Split, corpus: aesbench.Corpus
                 anchors = pick_anchors(predicted[:, columns], k, draw) if k else np.array([], int)
                 for trait, column in zip(traits, columns, strict=True):
                     scale, gold = scales[trait], corpus.scores[split.rows[rows], corpus.traits.index(trait)]
-                    scores = calibrate(scale.denormalise(predicted[:, column]), anchors, gold[anchors], scale)
-                    low, high = interval(scores, anchors, gold[anchors], scale) if k else (scores, scores)
+                    scores = low = high = scale.denormalise(predicted[:, column])
+                    if k:
+                        marks = np.where(np.isin(np.arange(len(rows)), anchors), gold, np.nan)
+                        scores, low, high = calibrated(scores, marks, np.ones(len(rows), bool), scale)
                     found = [
                         gold,
                         scale.round(scores),

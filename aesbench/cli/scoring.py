@@ -8,7 +8,8 @@ import typer
 
 import aesbench
 from aesbench.cli import options
-from aesbench.cli.data import offer_download
+from aesbench.cli.data import ColumnNames, column_names, offer_download
+from aesbench.errors import AesbenchError
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
 
 app = typer.Typer()
@@ -16,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 @app.command()
-@options.with_selectors(without=("protocol", "targets"))
+@options.with_selectors(without=("protocol", "targets", "train_on", "trait_map", "shots", "sample"))
 def train(
     selection: Selection,
     model: options.Model,
@@ -42,6 +43,7 @@ def train(
         dataset=selection.dataset,
         track=track,
         traits=selection.traits,
+        train_share=selection.train_share,
         quick=quick,
         seed=seed,
         settings=options.settings_of(settings),
@@ -59,40 +61,70 @@ def score(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that 'train' wrote.")],
     essays: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="A table with essay_id and text, or a folder of .txt files."),
+        typer.Argument(metavar="FILE", help="A table of essays, or a folder or zip archive of documents."),
     ],
-    scale: Annotated[str, typer.Option("--range", metavar="LO:HI[:STEP]", help="Your scale, as in 1:6.")],
+    scale: Annotated[
+        str,
+        typer.Option(
+            "--range", metavar="SCALE", help="Your scale from worst to best: 1:6, 6:1, 1:5:0.5 or F,D,C,B,A."
+        ),
+    ],
     traits: Annotated[str, typer.Option(help="Traits to score, such as overall,content.")] = "all",
     prompt: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A text file with the task's wording.")
+        Path | None, typer.Option(metavar="FILE", help="A document with the task's wording.")
     ] = None,
     grade: Annotated[int | None, typer.Option(help="The writers' school grade, such as 8.")] = None,
     genre: Annotated[
         str | None, typer.Option(help="For ASAP++: argumentative, response or narrative.")
     ] = None,
     pick: Annotated[
-        int | None, typer.Option(metavar="K", help="Print a blank sheet for the K essays worth marking.")
+        int | None, typer.Option(metavar="K", help="Give a blank sheet for the K essays worth marking.")
     ] = None,
     marks: Annotated[
         Path | None, typer.Option(metavar="FILE", help="That sheet, filled in. The rest are scored to match.")
     ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the CSV to this new file. Nothing is overwritten."),
+    ] = None,
+    columns: ColumnNames = None,
     plugin: options.Plugins = None,
     cache_dir: options.CacheDir = None,
 ) -> None:
-    """Score new essays with a saved model, and print CSV."""
-    from aesbench.scoring.inputs import read_text
+    """Score new essays with a saved model, as CSV. Nothing else of them stays on disk."""
+    from aesbench.data.archives import File
+    from aesbench.data.documents import read_document
+    from aesbench.files import write_atomically
 
+    _check_new(out)
     scores = aesbench.score(
         folder,
         essays,
         scale,
         traits=traits,
-        prompt=read_text(prompt) if prompt else "",
+        prompt=read_document(File(prompt)) if prompt else "",
         grade=grade,
         genre=genre,
         pick=pick,
         marks=marks,
+        columns=column_names(columns),
     )
-    typer.echo(scores.csv().encode(), nl=False)
+    if out:
+        _check_new(out)  # Again, since scoring takes a while.
+        write_atomically(out, scores.csv().encode())
+        log.info("Wrote %s.", out)
+    else:
+        typer.echo(scores.csv().encode(), nl=False)
     if scores.picked:
         log.info("Mark these essays for one trait or more, and give the sheet back with --marks.")
+
+
+def _check_new(out: Path | None) -> None:
+    if out and (out.exists() or out.is_symlink()):
+        raise AesbenchError(
+            f"{out} exists, and may hold your marks. Choose another name, or delete it first."
+        )
+    if out and out.suffix.lower() not in ("", ".csv", ".txt"):
+        raise AesbenchError(
+            f"The output is CSV, so name it {out.with_suffix('.csv')}. Spreadsheets open that."
+        )

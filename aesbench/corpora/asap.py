@@ -1,6 +1,8 @@
 """ASAP++: Kaggle's ASAP essays, with Mathias and Bhattacharyya's trait scores for prompts 1 to 6."""
 
+import codecs
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +10,15 @@ import numpy as np
 from aesbench.data.archives import File, FileSet
 from aesbench.data.corpus import Corpus, Prompt
 from aesbench.data.scale import Scale
-from aesbench.data.tables import Table, read_table, tabulate
-from aesbench.errors import AesbenchError, first_few
+from aesbench.data.table import Table, tabulate
+from aesbench.data.tables import read_table
+from aesbench.errors import first_few
 
 _WRITING = ("content", "organization", "word_choice", "sentence_fluency", "conventions")
 _RESPONSE = ("content", "prompt_adherence", "language", "narrativity")
 TRAITS = ("overall", *_WRITING, *_RESPONSE[1:])
+_KAGGLE_NAMES = [f"training_set_rel3.{suffix}" for suffix in ("tsv", "tsv.gz", "xlsx", "xls", "csv")]
+_KAGGLE_COLUMNS = ["essay_id", "essay_set", "essay"]
 # Prompts 7 and 8 have their trait ratings in Kaggle's file, by number. Style and voice are not used.
 _RATED = {
     "7": {"content": 1, "organization": 2, "conventions": 4},
@@ -83,7 +88,9 @@ PROMPTS = {
 def read(*paths: Path) -> Corpus:
     """The essays that have all of their prompt's scores, in the order of Kaggle's file."""
     names = (f"Prompt-{id_}.csv" for id_ in PROMPTS if id_ not in _RATED)
-    kaggle, *trait_files = FileSet(*paths).require("training_set_rel3.tsv", *names)
+    found = FileSet(*paths)
+    kaggle_name = next(filter(found.get, _KAGGLE_NAMES), _KAGGLE_NAMES[0])
+    kaggle, *trait_files = found.require(kaggle_name, *names)
     table = _read_kaggle(kaggle)
     ids, prompt_ids = table.ids(), table.text("essay_set")
     table.refuse([id_ not in PROMPTS for id_ in prompt_ids], "essay_set", "is not one of ASAP's sets, 1 to 8")
@@ -131,17 +138,21 @@ def read(*paths: Path) -> Corpus:
 
 
 def _read_kaggle(file: File) -> Table:
-    """Kaggle's file has one essay a line. Its quotes do not always close, so it is split without them."""
+    """Kaggle's TSV has one essay a line. Its quotes do not always close, so it is split without them."""
+    content = file.read().removeprefix(codecs.BOM_UTF8)
+    if not content.startswith("\t".join(_KAGGLE_COLUMNS).encode()):
+        return read_table(file, _KAGGLE_COLUMNS)  # One of Kaggle's workbooks, or a copy in another form.
+    with suppress(UnicodeError):  # Many copies were read in one of these encodings and saved as UTF-8.
+        text = content.decode()
+        import ftfy.bad_codecs  # noqa: F401
+
+        content = text.encode("latin-1" if max(text) <= "\xff" else "sloppy-windows-1252")
     rows = []
-    for line in file.read().splitlines():  # Some essays are in UTF-8, and the rest are not.
+    for line in content.splitlines():  # Some essays are in UTF-8, and the rest are not.
         try:
-            rows.append(line.decode("utf-8-sig").split("\t"))
+            rows.append(line.decode().split("\t"))
         except UnicodeDecodeError:
             rows.append(line.decode("cp1252", errors="replace").split("\t"))
-    if not rows or rows[0][:3] != ["essay_id", "essay_set", "essay"]:
-        raise AesbenchError(
-            f"{file} does not start as Kaggle's file does. Use it as downloaded, not saved again."
-        )
     return tabulate(str(file), rows[0], enumerate(rows[1:], 2))
 
 

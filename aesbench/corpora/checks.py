@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from aesbench.data.corpus import Corpus
-from aesbench.data.tables import MAX_CELL_CHARACTERS
+from aesbench.data.table import MAX_CELL_CHARACTERS
 from aesbench.errors import AesbenchError, first_few
 
 
@@ -45,6 +45,13 @@ def _faults(corpus: Corpus) -> Iterator[str]:
         id_ for id_, text in zip(corpus.ids, corpus.texts, strict=True) if len(text) > MAX_CELL_CHARACTERS
     ]:
         yield f"has essays beyond the limit of {MAX_CELL_CHARACTERS:,} characters: {first_few(long)}"
+    folded = Counter(id_ for fold in corpus.prompt_folds for id_ in fold)
+    if strangers := [id_ for id_ in folded if id_ not in corpus.prompts]:
+        yield f"has no prompt {first_few(strangers)}, which its folds of prompts name"
+    if twice := [id_ for id_, count in folded.items() if count > 1]:
+        yield f"names the prompt {first_few(twice)} twice in its folds of prompts"
+    if any(len(fold) in (0, len(corpus.prompts)) for fold in corpus.prompt_folds):
+        yield "has a fold of prompts that is empty, or that leaves no prompt to train on"
     for prompt in corpus.prompts.values():
         rows = corpus.rows(prompt.id)
         for trait, scores in zip(corpus.traits, corpus.scores[rows].T, strict=True):
@@ -63,6 +70,9 @@ def _notes(corpus: Corpus) -> Iterator[str]:
     if leaks := [rows for rows in copies.values() if len(rows) > 1 and len(set(corpus.prompt_ids[rows])) > 1]:
         shown = first_few(" = ".join(corpus.ids[rows[:5]]) for rows in leaks)
         yield f"The same text stands under different prompts, so it leaks across folds: essays {shown}."
+    if twins := [rows for rows in copies.values() if len(rows) > len(set(corpus.prompt_ids[rows]))]:
+        shown = first_few(" = ".join(corpus.ids[rows[:5]]) for rows in twins)
+        yield f"The same text is repeated within a prompt, so it counts more than once: essays {shown}."
     due = {id_: [trait in prompt.scales for trait in corpus.traits] for id_, prompt in corpus.prompts.items()}
     gaps = np.isnan(corpus.scores) & np.array([due[id_] for id_ in corpus.prompt_ids])
     if counts := [

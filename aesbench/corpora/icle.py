@@ -8,9 +8,10 @@ import numpy as np
 
 from aesbench.data.archives import File, FileSet
 from aesbench.data.corpus import Corpus, Prompt
-from aesbench.data.formats import decode
+from aesbench.data.decoding import decode
 from aesbench.data.scale import Scale
-from aesbench.data.tables import Table, column_key, read_table, tabulate
+from aesbench.data.table import Table, column_key, tabulate
+from aesbench.data.tables import read_table
 from aesbench.errors import AesbenchError, first_few
 
 SCALE = Scale(1, 4, 0.5)

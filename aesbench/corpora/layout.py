@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import msgspec
 
 from aesbench.data.archives import File
-from aesbench.data.formats import decode
+from aesbench.data.decoding import decode
 from aesbench.errors import AesbenchError, unknown
 
 
@@ -26,14 +26,16 @@ class Layout(TypedDict, total=False):
     """The keys of the TOML file, and the keywords of ``add_corpus``.
 
     Attributes:
-        range: ``LO:HI[:STEP]`` for every score that has no range of its own.
+        range: The scale of every score that has none of its own, as in ``1:6``, ``6:1`` or ``F,D,C,B,A``.
         ranges: The range of each trait.
         prompts: By prompt id. A prompt's ranges win over the corpus's.
-        traits: The scores to import. By default, every column of numbers that has no other use.
+        traits: The scores to import. It must be given unless the other columns of numbers are clearly scores.
         columns: The file's name for ``essay_id``, ``prompt``, ``text``, ``prompt_text``, ``fold`` or a trait.
+            An empty name says that there is no such column.
         raters: For a trait, the columns of two raters, or one column to be compared with the score itself.
         groups: Subgroup columns, such as gender.
         labels: Columns of further numbers that models may train on.
+        prompt_folds: Lists of prompt ids. The prompts of a list are left out of training together.
         credit: Who made the data, and on what terms.
     """
 
@@ -45,6 +47,7 @@ class Layout(TypedDict, total=False):
     raters: dict[str, list[str]]
     groups: list[str]
     labels: list[str]
+    prompt_folds: list[list[str]]
     credit: str
 
 

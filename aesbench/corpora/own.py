@@ -1,8 +1,7 @@
-"""A user's own corpus, from one table."""
+"""A user's own corpus: one table, or documents with a table of their scores."""
 
-import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -10,58 +9,94 @@ from typing import TypeVar
 import numpy as np
 
 from aesbench.corpora.layout import Layout
+from aesbench.data.archives import files_in
+from aesbench.data.columns import USUAL_NAMES, Columns
 from aesbench.data.corpus import Corpus, Prompt
+from aesbench.data.essay_tables import read_essay_table
+from aesbench.data.numerals import is_gap
 from aesbench.data.scale import Scale
-from aesbench.data.tables import Table, column_key, parse_number, read_table
+from aesbench.data.table import Table, column_key
 from aesbench.errors import AesbenchError, first_few, unknown
 
 T = TypeVar("T")
-_REQUIRED = ("essay_id", "prompt", "text")
-_ROLES = (*_REQUIRED, "prompt_text", "fold")
+_ROLES = ("essay_id", "prompt", "text", "prompt_text", "fold")
+# A column with one of these names, with or without "score", is a trait without being declared as one.
+_USUAL_TRAITS = (
+    *(
+        "",
+        "overall",
+        "holistic",
+        "holistic_essay",
+        "mark",
+        "content",
+        "ideas",
+        "organization",
+        "organisation",
+    ),
+    *(
+        "structure",
+        "development",
+        "coherence",
+        "cohesion",
+        "word_choice",
+        "vocabulary",
+        "phraseology",
+        "style",
+    ),
+    *("voice", "sentence_fluency", "fluency", "syntax", "grammar", "conventions", "mechanics", "spelling"),
+    *("punctuation", "language", "narrativity", "prompt_adherence", "relevance", "thesis_clarity"),
+)
 
 
-def read(name: str, path: Path, layout: Layout) -> Corpus:
-    columns = {role: role for role in _ROLES} | _by_name(layout.get("columns", {}))
-    table = read_table(path, [columns[role] for role in _REQUIRED])
-    for column in layout.get("columns", {}).values():
-        table.text(column)  # Refuses a column that is not there.
-    ids, prompt_ids = table.ids(columns["essay_id"]), table.text(columns["prompt"], required=True)
-    rows_of = _rows_by_prompt(table, columns["prompt"])
-    traits, unused = _trait_columns(table, columns, layout)
+def read(name: str, paths: Path | Sequence[Path], layout: Layout) -> Corpus:
+    columns = Columns(_by_name(layout.get("columns", {})))
+    files = [file for path in ([paths] if isinstance(paths, Path) else paths) for file in files_in(path)]
+    essays = read_essay_table(files, columns, with_scores=True)
+    table = essays.table
+    prompt, task, fold = (columns.find(table, role) for role in ("prompt", "prompt_text", "fold"))
+    traits, unused = _trait_columns(
+        table, columns, [*essays.used, *filter(None, [prompt, task, fold])], layout
+    )
+    notes = [f"Columns not imported: {first_few(unused, 25)}."] if unused else []
+    if prompt:
+        prompt_ids = table.text(prompt, required=True)
+    else:
+        _check_one_prompt(table, [] if "prompt" in columns.given else unused)
+        prompt_ids = np.full(len(table), "1", object)
+        notes.append("No column names the prompt, so all essays are on one. Use --protocol within-prompt.")
+    rows_of = {id_: prompt_ids == id_ for id_ in dict.fromkeys(prompt_ids)}
+    _check_spellings(table, prompt or "", rows_of)
     _check_names(layout, traits, rows_of)
 
-    scores = {trait: table.numbers(column) for trait, column in traits.items()}
-    prompts, notes = {}, [f"Columns not imported: {first_few(unused, 25)}."] if unused else []
+    raters, prompts = _by_name(layout.get("raters", {})), {}
+    scores = {trait: np.full(len(table), np.nan) for trait in traits}
+    ratings = {trait: np.full((len(table), 2), np.nan) for trait in raters}
     for id_, rows in rows_of.items():
-        scored = [trait for trait in traits if not np.isnan(scores[trait][rows]).all()]
-        scales = {trait: _scale(layout, id_, trait) for trait in scored}
-        for trait, scale in scales.items():
-            faulty = rows & ~np.isnan(scores[trait]) & ~scale.contains(scores[trait])
-            advice = (
-                ""
-                if "traits" in layout
-                else ". If the column holds no scores, name those that do with --traits"
-            )
-            table.refuse(faulty, traits[trait], f"is not a score in the range {scale}{advice}")
+        scales = {}
+        for trait, column in traits.items():
+            if (scale := _scale(layout, id_, trait)) is None:
+                _check_unscored(table, column, rows, trait, id_)
+            elif not np.isnan(values := table.scores(column, scale, rows)).all():
+                scales[trait], scores[trait][rows] = scale, values[rows]
+                if trait in raters:
+                    ratings[trait][rows] = _ratings(table, raters[trait], values, scale, rows)[rows]
         own = layout.get("prompts", {}).get(id_, {})
-        task = own.get("task") or _task(table, columns["prompt_text"], rows)
-        prompts[id_] = Prompt(id_, scales, task, own.get("grade"), own.get("genre"))
+        wording = own.get("task") or (_task(table, task, rows) if task else "")
+        prompts[id_] = Prompt(id_, scales, wording, own.get("grade"), own.get("genre"))
 
     return Corpus(
         name=name,
         prompts=prompts,
         traits=tuple(traits),
-        ids=ids,
+        ids=essays.ids,
         prompt_ids=prompt_ids,
-        texts=table.text(columns["text"]),
+        texts=essays.texts,
         scores=np.column_stack(list(scores.values())),
-        ratings={
-            trait: np.column_stack([scores[trait], *map(table.numbers, raters)][-2:])
-            for trait, raters in _by_name(layout.get("raters", {})).items()
-        },
+        ratings=ratings,
         groups={_name(column): table.text(column) for column in layout.get("groups", [])},
         labels={_name(column): table.numbers(column) for column in layout.get("labels", [])},
-        folds=_folds(table, columns["fold"]),
+        folds=_folds(table, fold) if fold else None,
+        prompt_folds=tuple(map(tuple, layout.get("prompt_folds", []))),
         credit=layout.get("credit", ""),
         notes=tuple(notes),
     )
@@ -76,62 +111,82 @@ def _by_name(mapping: Mapping[str, T]) -> dict[str, T]:
     return {_name(key): value for key, value in mapping.items()}
 
 
-def _rows_by_prompt(table: Table, column: str) -> dict[str, np.ndarray]:
-    """A mask for each prompt. Two spellings of one prompt would put it on both sides of a split."""
-    prompt_ids, spellings = table.text(column), dict[object, str]()
-    rows_of = {id_: prompt_ids == id_ for id_ in dict.fromkeys(prompt_ids)}
+def _check_one_prompt(table: Table, unused: Sequence[str]) -> None:
+    """With no column of prompts, a column that sorts the essays into groups may be it."""
+    if groups := [name for name in unused if 1 < len(set(table.cells[name])) <= len(table) / 2]:
+        raise AesbenchError(
+            f"{table.name} has no column named prompt. If {' or '.join(groups)} holds the prompts, add "
+            "--column prompt=COLUMN. If all the essays are on one prompt, add --column prompt= with no name."
+        )
+
+
+def _check_spellings(table: Table, column: str, rows_of: Mapping[str, np.ndarray]) -> None:
+    """Two spellings of one prompt would put it on both sides of a split."""
+    spellings = dict[object, str]()
     for id_, rows in rows_of.items():
         first = spellings.setdefault(re.sub(r"^(\d+)\.0+$", r"\1", " ".join(id_.casefold().split())), id_)
         if first != id_:
             table.refuse(rows, column, f"looks like another spelling of the prompt {first!r}")
-    return rows_of
 
 
 def _trait_columns(
-    table: Table, columns: Mapping[str, str], layout: Layout
+    table: Table, columns: Columns, used: Sequence[str], layout: Layout
 ) -> tuple[dict[str, str], list[str]]:
     """Each trait's column, and the columns that have no use."""
-    raters = [column for pair in layout.get("raters", {}).values() for column in pair]
-    others = [
-        *(columns[role] for role in _ROLES),
-        *raters,
-        *layout.get("groups", []),
-        *layout.get("labels", []),
-    ]
-    taken = set(map(column_key, others))
-    free = [column for column in table.cells if column_key(column) not in taken]
+    raters, labels = chain(*layout.get("raters", {}).values()), layout.get("labels", [])
+    taken = table.named([*used, *raters, *layout.get("groups", []), *labels])
     if "traits" in layout:
-        traits = {_name(trait): columns.get(_name(trait), trait) for trait in layout["traits"]}
+        traits = {_name(trait): columns.given.get(_name(trait), trait) for trait in layout["traits"]}
     else:
-        traits = {name: column for name, column in columns.items() if name not in _ROLES}
-        renamed = set(map(column_key, traits.values()))
-        for column in free:
-            if (
-                column_key(column) not in renamed
-                and _name(column) not in _ROLES
-                and _has_numbers(table, column)
-            ):
-                traits.setdefault(_name(column), column)
+        traits = {name: column for name, column in columns.given.items() if name not in _ROLES and column}
+        others = table.named([*taken, *traits, *traits.values(), *_ROLES, *chain(*USUAL_NAMES.values())])
+        free = [column for column in table.cells if column not in others]
+        traits |= _undeclared_traits(table, free, traits, layout)
     if not traits:
         raise AesbenchError(
-            f"{table.name} has no column of scores. Its columns are {first_few(table.cells, 25)}."
+            f"{table.name} has no column of scores. Its columns are {first_few(table.cells, 25)}. "
+            "If the scores are names, list them from worst to best, as in --range F,D,C,B,A."
         )
     for trait, column in traits.items():
-        if trait in _ROLES or column_key(column) in map(column_key, layout.get("labels", [])):
+        table.text(column)  # Refuses a column that is not there.
+        if trait in _ROLES or column_key(column) in map(column_key, labels):
             raise AesbenchError(
                 f"The column {column} cannot be a trait as well. Name the traits with --traits."
             )
-    used = set(map(column_key, traits.values()))
-    return traits, [column for column in free if column_key(column) not in used]
+    taken += table.named(traits.values())
+    return traits, [column for column in table.cells if column not in taken]
 
 
-def _has_numbers(table: Table, column: str) -> bool:
-    return any(
-        value is not None and not math.isnan(value) for value in map(parse_number, set(table.text(column)))
-    )
+def _undeclared_traits(
+    table: Table, free: Sequence[str], known: Collection[str], layout: Layout
+) -> dict[str, str]:
+    """The columns of scores that the user has not listed. A class period is a number too, so doubt stops."""
+    parts = [layout, *layout.get("prompts", {}).values()]
+    ranges = filter(None, chain(*([part.get("range"), *part.get("ranges", {}).values()] for part in parts)))
+    scales = [Scale(0, 1), *map(Scale.parse, ranges)]  # The first reads any number.
+    found = {
+        _name(column): column
+        for column in free
+        if any(scale.readings(cell) for cell in set(table.cells[column]) for scale in scales)
+    }
+    named = set(map(_name, chain(layout.get("raters", {}), *(part.get("ranges", {}) for part in parts))))
+    doubtful = [
+        name
+        for name in found
+        if name not in named and name.removesuffix("score").strip("_") not in _USUAL_TRAITS
+    ]
+    if doubtful and len(found) + len(known) > 1:
+        _check_names(layout, [*known, *found], layout.get("prompts", {}))
+        sure = [name for name in (*known, *found) if name not in doubtful]
+        raise AesbenchError(
+            f"{table.name} has columns that may or may not hold scores: "
+            f"{first_few(map(found.get, doubtful), 25)}. List the columns of scores, as in "
+            f"--traits {','.join(sure or doubtful[:1])}."
+        )
+    return found
 
 
-def _check_names(layout: Layout, traits: Mapping[str, str], prompts: Mapping[str, object]) -> None:
+def _check_names(layout: Layout, traits: Collection[str], prompts: Collection[str]) -> None:
     """A range for a mistyped prompt or trait would leave the real one with the wrong range."""
     raters, own = layout.get("raters", {}), layout.get("prompts", {})
     for id_ in own:
@@ -144,28 +199,46 @@ def _check_names(layout: Layout, traits: Mapping[str, str], prompts: Mapping[str
         raise AesbenchError(f"Name one or two rater columns for {first_few(wrong)}.")
 
 
-def _scale(layout: Layout, prompt_id: str, trait: str) -> Scale:
+def _scale(layout: Layout, prompt_id: str, trait: str) -> Scale | None:
     for part in (layout.get("prompts", {}).get(prompt_id, {}), layout):
         if text := _by_name(part.get("ranges", {})).get(trait) or part.get("range"):
             return Scale.parse(text)
-    raise AesbenchError(
-        f"No range is declared for {trait} on prompt {prompt_id}. Give the rubric's, as in --range 1:6 or "
-        f"--range {trait}=1:5:0.5: ranges are never taken from the scores."
-    )
+    return None
+
+
+def _check_unscored(table: Table, column: str, rows: np.ndarray, trait: str, prompt_id: str) -> None:
+    if not all(map(is_gap, table.text(column)[rows])):
+        raise AesbenchError(
+            f"No range is declared for {trait} on prompt {prompt_id}. Give the rubric's, as in --range 1:6 "
+            f"or --range {trait}=1:5:0.5: ranges are never taken from the scores."
+        )
+
+
+def _ratings(
+    table: Table, raters: Sequence[str], scores: np.ndarray, scale: Scale, rows: np.ndarray
+) -> np.ndarray:
+    """Two columns of one prompt's ratings. A code such as 99 for "not rated" is refused."""
+    if scale.levels:
+        return np.column_stack([scores, *(table.scores(rater, scale, rows) for rater in raters)][-2:])
+    pair = np.column_stack([scores, *(table.numbers(rater, rows) for rater in raters)][-2:])
+    both = ~np.isnan(pair.sum(axis=1) + scores)
+    # Where the score is the sum of two ratings, a rater's range is half of its range.
+    summed = len(raters) == 2 and np.isclose(pair.sum(axis=1), scores).sum() > both.sum() / 2
+    low, high = (scale.low / 2, scale.high / 2) if summed else (scale.low, scale.high)
+    for rater, values in zip(raters, pair.T[-len(raters) :], strict=True):
+        problem = f"is not a rating from {low:g} to {high:g}. Leave a missing rating blank"
+        table.refuse((values < low) | (values > high), rater, problem)
+    return pair
 
 
 def _task(table: Table, column: str, rows: np.ndarray) -> str:
-    if column not in table:
-        return ""
     tasks = table.text(column)
     task = next(filter(None, tasks[rows]), "")
     table.refuse(rows & (tasks != "") & (tasks != task), column, "differs from an earlier text of its prompt")
     return task
 
 
-def _folds(table: Table, column: str) -> np.ndarray | None:
-    if column not in table:
-        return None
+def _folds(table: Table, column: str) -> np.ndarray:
     names = table.text(column, required=True)
     order = sorted(set(names), key=lambda name: (len(name), name))  # So that 10 follows 9.
     return np.array([order.index(name) for name in names])

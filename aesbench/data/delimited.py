@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 SEPARATORS = (",", "\t", ";", "|")
 _FORMULA = re.compile(r"(?!-[\d.]+\Z)'*[=+\-@\t\r]")
@@ -30,13 +31,17 @@ def unescape(cell: str) -> str:
 
 def split(text: str, separator: str, strict: bool = True) -> Iterator[list[str]]:
     """The rows of a text whose lines end in ``\\n``."""
-    if separator == "\t":
-        lines = text.split("\n")
-        # Scripts often write TSV with no quoting. If every line is a whole row, a stray quote is just text.
-        if len({line.count("\t") for line in lines if line.strip()}) == 1:
-            return (list(map(_unquote, line.split("\t"))) for line in lines)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+    rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+    if separator != "\t":
+        return rows
+    # Scripts often write TSV with no quoting. If every line is a whole row, or the quotes make no sense as
+    # quoting, then they are just text.
+    lines = text.split("\n")
+    if len({line.count("\t") for line in lines if line.strip()}) > 1:
+        with suppress(csv.Error):
+            return iter(list(rows))
+    return (list(map(_unquote, line.split("\t"))) for line in lines)
 
 
 def _unquote(cell: str) -> str:

@@ -1,74 +1,59 @@
-"""File formats, each read into numbered rows of cells."""
+"""The formats of tables, each read into numbered rows of cells."""
 
 import csv
 import io
-import logging
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from aesbench.data import delimited
-from aesbench.data.archives import check_size
+from aesbench.data.archives import File, check_size
+from aesbench.data.decoding import decode
 from aesbench.errors import AesbenchError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-log = logging.getLogger(__name__)
 Rows = Iterator[tuple[int, Sequence[object]]]
-# Given the first rows of a table, how many of the wanted columns its best row names.
-Match = Callable[[Iterable[Sequence[object]]], int]
+# Given a row, how well it fits as the header that is looked for.
+Fit = Callable[[Sequence[object]], int]
 HEADER_ROWS = 30
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PARQUET = (".parquet", ".pq")
+_JSON = (".json", ".jsonl", ".jsonlines", ".ndjson", ".jl")
+TABLES = (".csv", ".tsv", *_WORKBOOKS, *_PARQUET, *_JSON)
 
 
-def rows_of(name: str, content: bytes, match: Match) -> Rows:
-    """The rows of a file in the format that its extension names; by default, CSV with any separator."""
-    suffix = PurePath(name).suffix.lower()
-    if suffix in (".xlsx", ".xlsm"):
-        return _excel(name, content, match)
-    if suffix in (".parquet", ".pq"):
-        return _parquet(name, content)
-    if suffix in (".jsonl", ".ndjson", ".json"):
-        return _json_lines(name, decode(name, content))
-    return _delimited(name, decode(name, content), match)
+def sheets_of(file: File, fit: Fit) -> dict[str, Rows]:
+    """A file's tables by name, in the format that its extension names; by default, CSV with any separator."""
+    name, content = str(file), file.read()
+    if file.suffix in _WORKBOOKS:
+        return _workbook(name, content)
+    if file.suffix in _PARQUET:
+        return {name: _parquet(name, content)}
+    text = decode(name, content)
+    return {name: _json(name, text) if file.suffix in _JSON else _delimited(name, text, fit)}
 
 
 def frame_rows(frame: "pd.DataFrame") -> Rows:
+    """A data frame's rows. An index that has a name counts as a column."""
+    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
     yield 0, list(frame.columns)
     yield from enumerate(frame.astype(object).where(frame.notna(), None).to_numpy().tolist(), 1)
 
 
-def decode(name: object, content: bytes) -> str:
-    """A text file's content, with every line ending in ``\\n``."""
-    import chardet
+def _delimited(name: str, text: str, fit: Fit) -> Rows:
+    def merit(separator: str) -> tuple[int, int]:
+        """The best header that it gives, and then the most cells in the first row."""
+        rows = list(islice(delimited.split(text[:20_000], separator, strict=False), HEADER_ROWS))
+        return max(map(fit, rows), default=0), len(next(filter(any, rows), ()))
 
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
-    encoding = found["encoding"] or "utf-8"
-    try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
-    except UnicodeError:
-        raise AesbenchError(
-            f"{name} is not text in one known encoding. Save it as UTF-8, or a table as .xlsx or .parquet."
-        ) from None
-    if not encoding.lower().startswith(("ascii", "utf")):
-        log.warning("Reading %s as %s. If letters come out wrong, save it as UTF-8.", name, encoding)
-    return text
-
-
-def _delimited(name: str, text: str, match: Match) -> Rows:
-    start = text[:20_000]
-    separator = max(
-        delimited.SEPARATORS,
-        key=lambda each: match(islice(delimited.split(start, each, strict=False), HEADER_ROWS)),
-    )
     number = 0
     try:
-        for number, row in enumerate(delimited.split(text, separator), 1):
+        for number, row in enumerate(delimited.split(text, max(delimited.SEPARATORS, key=merit)), 1):
             yield number, list(map(delimited.unescape, row))
     except csv.Error as error:
         raise AesbenchError(
@@ -77,46 +62,46 @@ def _delimited(name: str, text: str, match: Match) -> Rows:
         ) from None
 
 
-def _json_lines(name: str, text: str) -> Rows:
-    objects, decoder = {}, msgspec.json.Decoder(dict)
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            if line.strip():
-                objects[number] = decoder.decode(line)
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise AesbenchError(
-                f"{name}, row {number}: {error}. JSON Lines has one object a line, and null for no value."
-            ) from None
+def _json(name: str, text: str) -> Rows:
+    objects = _json_objects(name, text)
     header = list(dict.fromkeys(key for each in objects.values() for key in each))
     yield 0, header
     yield from ((number, list(map(each.get, header))) for number, each in objects.items())
 
 
-def _excel(name: str, content: bytes, match: Match) -> Rows:
-    import openpyxl
-    from openpyxl.utils.escape import unescape
+def _json_objects(name: str, text: str) -> dict[int, dict]:
+    """The objects of an array, which may stand under one key, or else of JSON Lines."""
+    objects, where = {}, name
+    try:
+        if text.lstrip().startswith("["):
+            return dict(enumerate(msgspec.json.decode(text, type=list[dict]), 1))
+        if text.lstrip().partition("\n")[0].rstrip().endswith("}"):
+            for number, line in enumerate(text.split("\n"), 1):
+                if line.strip():
+                    where = f"{name}, row {number}"
+                    objects[number] = msgspec.json.decode(line, type=dict)
+        elif text.strip():
+            objects[1] = msgspec.json.decode(text, type=dict)
+        values = next(iter(objects.values())).values() if len(objects) == 1 else ()
+        arrays = [each for each in values if each and isinstance(each, list) and isinstance(each[0], dict)]
+        return dict(enumerate(msgspec.convert(arrays[0], list[dict]), 1)) if len(arrays) == 1 else objects
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise AesbenchError(
+            f"{where}: {error}. Give an array of objects or one object a line, with null for no value."
+        ) from None
+
+
+def _workbook(name: str, content: bytes) -> dict[str, Rows]:
+    from aesbench.data.workbooks import read_workbook
 
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            check_size(name, sum(member.file_size for member in archive.infolist()))
-        sheets = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets
-        for sheet in sheets:
-            sheet.reset_dimensions()  # Some programs state a wrong size, which would cut rows off.
-        matches = [match(islice(sheet.values, HEADER_ROWS)) for sheet in sheets]
-        best = [sheet for sheet, count in zip(sheets, matches, strict=True) if count == max(matches)]
-        if len(best) > 1 and max(matches):
-            titles = ", ".join(sheet.title for sheet in best)
-            raise AesbenchError(
-                f"{name} has several sheets that could be meant ({titles}). Keep one in the file."
-            )
-        width = max(map(len, islice(best[0].values, HEADER_ROWS)), default=0)
-        for number, row in enumerate(best[0].values, 1):
-            cells = [unescape(cell) if isinstance(cell, str) else cell for cell in row]
-            yield number, cells + [None] * (width - len(cells))
-    except AesbenchError:
-        raise
-    except Exception as error:  # A damaged workbook raises anything from KeyError to zlib.error.
-        raise AesbenchError(f"{name} cannot be read as an Excel workbook: {error}") from None
+        if zipfile.is_zipfile(io.BytesIO(content)):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                check_size(name, sum(member.file_size for member in archive.infolist()))
+        sheets = {title: rows for title, rows in read_workbook(content).items() if rows}
+    except (ValueError, zipfile.BadZipFile) as error:
+        raise AesbenchError(f"{name} cannot be read as a workbook: {error}.") from None
+    return {f"{name}, sheet {title}" if len(sheets) > 1 else name: iter(sheets[title]) for title in sheets}
 
 
 def _parquet(name: str, content: bytes) -> Rows:

@@ -1,179 +1,129 @@
-"""The one reader for users' tables. Its errors name the file, row and column."""
+"""The one reader for users' tables: it finds the table in a file, folder or archive, and its header."""
 
-import math
-import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+import logging
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Union
 
-import numpy as np
-
-from aesbench.data.archives import File
-from aesbench.data.formats import HEADER_ROWS, frame_rows, rows_of
-from aesbench.data.scale import Scale
+from aesbench.data.archives import File, files_in
+from aesbench.data.decoding import cell_text
+from aesbench.data.formats import HEADER_ROWS, TABLES, Rows, frame_rows, sheets_of
+from aesbench.data.table import Table, column_key, no_columns, tabulate, uneven_row
 from aesbench.errors import AesbenchError, first_few
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_CELL_CHARACTERS = 200_000
-_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+log = logging.getLogger(__name__)
+TableInput = Union[Path, str, File, list[File], "pd.DataFrame"]
 
 
-def column_key(name: str) -> str:
-    """What two spellings of a column's name share, such as ``Essay ID`` and ``essay_id``."""
-    return re.sub(r"[\W_]", "", name.casefold()) or name
-
-
-def parse_number(cell: str) -> float | None:
-    """A cell's number, with a decimal point or comma. NaN if it marks a gap, ``None`` if it is other text."""
-    if cell.lower() in _MISSING:
-        return math.nan
-    try:
-        value = float(cell.replace(",", "."))
-    except ValueError:
-        return None
-    return value if math.isfinite(value) and "_" not in cell else None
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """Cells as text. A column's name matches whatever its letter case, spaces and punctuation.
+@dataclass(frozen=True)
+class Header:
+    """The columns that are looked for, each with the names that it may have.
 
     Attributes:
-        name: The file, for messages.
-        cells: Each column's cells, under its name as the file has it.
-        rows: Each row's number in the file, as a spreadsheet shows it.
+        columns: By the name that aesbench has for it.
+        required: Those that a table is of no use without.
+        has_text: A row that ends early may be the first half of one whose text has an unquoted line break.
     """
 
-    name: str
-    cells: Mapping[str, Sequence[str]]
-    rows: Sequence[int]
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __contains__(self, column: str) -> bool:
-        return column_key(column) in self._names
+    columns: Mapping[str, Collection[str]]
+    required: Collection[str]
+    has_text: bool = True
 
     @cached_property
-    def _names(self) -> dict[str, str]:
-        return {column_key(name): name for name in self.cells}
+    def _role_of(self) -> dict[str, str]:
+        return {column_key(name): role for role, names in self.columns.items() for name in names}
 
-    def text(self, column: str, required: bool = False) -> np.ndarray:
-        """A column as an object array of ``str``. If ``required``, an empty cell is refused."""
-        if column not in self:
-            raise _no_columns(self.name, [column], self.cells)
-        cells = np.array(self.cells[self._names[column_key(column)]], object)
-        if required:
-            self.refuse(cells == "", column, "must not be empty")
-        return cells
+    def places(self, row: Sequence[object]) -> dict[str, int]:
+        """Where this row names each of the columns."""
+        roles = (self._role_of.get(column_key(cell_text(cell)[:1000])) for cell in row)
+        return {role: index for index, role in enumerate(roles) if role}
 
-    def ids(self, column: str = "essay_id") -> np.ndarray:
-        """A column of ids. An empty or repeated one is refused."""
-        ids, first = self.text(column, required=True), dict[str, int]()
-        repeated = [first.setdefault(id_, index) != index for index, id_ in enumerate(ids)]
-        self.refuse(repeated, column, "repeats an earlier id")
-        return ids
-
-    def numbers(self, column: str) -> np.ndarray:
-        """A column as floats, with NaN for empty cells and for marks such as ``n/a``."""
-        cells = self.text(column)
-        parsed = {cell: parse_number(cell) for cell in set(cells)}
-        self.refuse([parsed[cell] is None for cell in cells], column, "is not a number")
-        return np.array([parsed[cell] for cell in cells], float)
-
-    def scores(self, column: str, scale: Scale) -> np.ndarray:
-        """A column as scores, with NaN for missing ones. A number that is not on the scale is refused."""
-        values = self.numbers(column)
-        self.refuse(
-            ~np.isnan(values) & ~scale.contains(values), column, f"is not a score in the range {scale}"
-        )
-        return values
-
-    def refuse(self, faulty: np.ndarray | Sequence[bool], column: str, problem: str) -> None:
-        """If any row is faulty, raise an error that quotes the first such cell, then ``problem``."""
-        if len(found := np.flatnonzero(faulty)):
-            name = self._names[column_key(column)]
-            cell = self.cells[name][found[0]]
-            subject = repr(cell[:40] + ("..." if len(cell) > 40 else "")) if cell else "the cell"
-            others = first_few(f"row {self.rows[i]}{self._quote(name, i)}" for i in found[1:])
-            likewise = f" Likewise: {others}." if others else ""
-            raise AesbenchError(
-                f"{self.name}, row {self.rows[found[0]]}, column {name}: {subject} {problem}.{likewise}"
-            )
-
-    def _quote(self, name: str, index: int) -> str:
-        cell = self.cells[name][index]
-        return f" ({cell!r})" if 0 < len(cell) <= 40 else ""
+    def fit(self, row: Sequence[object]) -> int:
+        """Two points for each column that the row names, and two if it has several cells. A title has one."""
+        return 2 * len(self.places(row)) + 2 * (sum(map(bool, row)) > 1)
 
 
-def read_table(source: "Path | str | File | pd.DataFrame", columns: Sequence[str] = ("essay_id",)) -> Table:
-    """Read CSV or TSV with any common separator and encoding, JSON Lines, Excel, Parquet or a data frame.
+def read_table(source: TableInput, columns: Sequence[str] = ("essay_id",)) -> Table:
+    """Read CSV or TSV, a workbook, JSON, Parquet or a data frame. A file may be compressed or zipped.
 
     ``columns`` are those that the file must have: the first row that names them is the header. Rows above it
     and empty rows are skipped. Cells are trimmed, and get composed accents, plain spaces and plain line ends.
     """
-    file = File(Path(source)) if isinstance(source, str | PathLike) else source
-    name = str(file) if isinstance(file, File) else "The data frame"
-    wanted = set(map(column_key, columns))
-
-    def match(rows: Iterable[Sequence[object]]) -> int:
-        return max((len(wanted & {column_key(_text(cell)) for cell in row}) for row in rows), default=0)
-
-    rows = rows_of(name, file.read(), match) if isinstance(file, File) else frame_rows(file)
-    top = list(islice(rows, HEADER_ROWS))
-    if not any(_text(cell) for _, row in top for cell in row):
-        raise AesbenchError(f"{name} is empty.")
-    at = max(range(len(top)), key=lambda index: (match([top[index][1]]), sum(map(bool, top[index][1])) > 1))
-    header = list(map(_text, top[at][1]))
-    if missing := [each for each in columns if column_key(each) not in map(column_key, header)]:
-        raise _no_columns(name, missing, filter(None, header))
-    return tabulate(name, header, ((n, list(map(_text, row))) for n, row in chain(top[at + 1 :], rows)))
-
-
-def tabulate(name: str, header: Sequence[str], rows: Iterable[tuple[int, Sequence[str]]]) -> Table:
-    """A table of the named columns and of the numbered rows that are not empty."""
-    named = {index: column for index, column in enumerate(header) if column}
-    keys = list(map(column_key, named.values()))
-    if repeated := [column for column in named.values() if keys.count(column_key(column)) > 1]:
-        raise AesbenchError(f"{name} has several columns with one name: {first_few(repeated)}.")
-    width, kept = max(named, default=0) + 1, {}
-    for number, row in rows:
-        if any(row):
-            if len(row) < width or any(row[width:]):
-                raise AesbenchError(
-                    f"{name}, row {number}: {len(row)} cells, but the header names {width} columns. Is a "
-                    "name or a cell missing, or does a cell with a separator or line break lack its quotes?"
-                )
-            kept[number] = row
-    if not kept:
-        raise AesbenchError(f"{name} has no rows below its header.")
-    table = Table(
-        name, {column: [row[index] for row in kept.values()] for index, column in named.items()}, list(kept)
-    )
-    for column, cells in table.cells.items():
-        too_long = [len(cell) > MAX_CELL_CHARACTERS for cell in cells]
-        table.refuse(too_long, column, f"is longer than the limit of {MAX_CELL_CHARACTERS:,} characters")
+    table = find_table(source, Header({column: [column] for column in columns}, columns))
+    if missing := [column for column in columns if column not in table]:
+        raise no_columns(table.name, missing, table.cells)
     return table
 
 
-def _text(cell: object) -> str:
-    if isinstance(cell, str):
-        plain = cell.strip().replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-        return unicodedata.normalize("NFC", plain)
-    if isinstance(cell, bytes):
-        return _text(cell.decode(errors="replace"))
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
-        return ""
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+def find_table(source: TableInput, wanted: Header) -> Table:
+    """The one table, among the source's files and sheets, that has the most of the wanted columns."""
+    if isinstance(source, str | PathLike):
+        source = files_in(Path(source))
+    if isinstance(source, File | list):
+        sheets = _sheets(source if isinstance(source, list) else [source], wanted)
+    else:
+        sheets = {"The data frame": frame_rows(source)}
+    headed = {name: found for name, rows in sheets.items() if (found := _split_header(rows, wanted))}
+    if not headed:
+        raise AesbenchError(
+            f"{first_few(sheets or (source if isinstance(source, list) else [source]))} is empty."
+        )
+
+    def merit(name: str) -> tuple[int, int]:
+        places = wanted.places(headed[name][0])
+        return len(places.keys() & wanted.required), len(places)
+
+    name, *rivals = (each for each in headed if merit(each) == max(map(merit, headed)))
+    if rivals:
+        raise AesbenchError(
+            f"Several sheets or files could be meant: {'; '.join([name, *rivals][:10])}. Give one of them "
+            "as a file of its own, or put all their rows in one."
+        )
+    if others := [each for each in headed if each != name]:
+        log.warning("Reading %s only, and not %s.", name, "; ".join(others[:10]))
+    return _table(name, *headed[name], wanted)
 
 
-def _no_columns(name: str, missing: Iterable[str], present: Iterable[str]) -> AesbenchError:
-    found = first_few((repr(column[:40]) for column in present), 30)
-    return AesbenchError(f"{name} has no column named {' or '.join(missing)}. Its columns are {found}.")
+def _sheets(files: list[File], wanted: Header) -> dict[str, Rows]:
+    tables = files if len(files) == 1 else [file for file in files if file.suffix in TABLES]
+    if not tables:
+        raise AesbenchError(f"There is no table, such as a .csv or .xlsx file, among {first_few(files)}.")
+    return {name: rows for file in tables for name, rows in sheets_of(file, wanted.fit).items()}
+
+
+def _split_header(rows: Rows, wanted: Header) -> tuple[list[str], Rows] | None:
+    """The header, and the rows below it."""
+    top = [(number, row) for number, row in islice(rows, HEADER_ROWS) if any(map(cell_text, row))]
+    if not top:
+        return None
+    at = max(range(len(top)), key=lambda index: wanted.fit(top[index][1]))
+    return list(map(cell_text, top[at][1])), chain(top[at + 1 :], rows)
+
+
+def _table(name: str, header: list[str], below: Rows, wanted: Header) -> Table:
+    places = wanted.places(header)
+    try:
+        rows = [(number, list(map(cell_text, row))) for number, row in below]
+        if not wanted.has_text:
+            return tabulate(name, header, rows, least=1)
+        _refuse_broken_rows(name, len(header), rows)
+        last = max((places.get(role, len(header)) for role in wanted.required), default=0)
+        return tabulate(name, header, rows, least=max(last + 1, 2))
+    except AesbenchError:
+        if not places and wanted.required:  # Then this may not be a header at all.
+            raise no_columns(name, wanted.required, header) from None
+        raise
+
+
+def _refuse_broken_rows(name: str, width: int, rows: Iterable[tuple[int, list[str]]]) -> None:
+    """Two short rows that add up to one whole row may be just that."""
+    for (number, first), (_, second) in pairwise(row for row in rows if any(row[1])):
+        if 1 < len(first) < width == len(first) + len(second) - 1:
+            raise uneven_row(name, number, len(first), width)

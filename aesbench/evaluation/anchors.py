@@ -40,12 +40,19 @@ def calibrate(predictions: np.ndarray, anchors: np.ndarray, marks: np.ndarray, s
     """
     predictions, marks = np.asarray(predictions, float), np.asarray(marks, float)
     marked = ~np.isnan(marks)
-    anchors, marks, k = np.asarray(anchors, int)[marked], marks[marked], int(marked.sum())
-    if k == 0:
+    if not marked.any():
         return np.clip(predictions, scale.low, scale.high)
-    z = _standardised(predictions)
+    mean, spread = mean_and_spread(predictions, np.asarray(anchors, int)[marked], marks[marked], scale)
+    return np.clip(mean + spread * _standardised(predictions), scale.low, scale.high)
+
+
+def mean_and_spread(
+    predictions: np.ndarray, anchors: np.ndarray, marks: np.ndarray, scale: Scale
+) -> tuple[float, float]:
+    """The mean and standard deviation of the whole cohort's marks, estimated from one anchor or more."""
+    z, k = _standardised(predictions), len(anchors)
     if not z.any():
-        return np.full(len(predictions), marks.mean())
+        return marks.mean(), 0
 
     spread = float(predictions.std())
     if k > 1:
@@ -56,8 +63,7 @@ def calibrate(predictions: np.ndarray, anchors: np.ndarray, marks: np.ndarray, s
         spread = math.exp(_blend(math.log(estimate), error, math.log(spread), SPREAD_PRIOR_SD))
     estimate = marks.mean() - math.sqrt(EXPLAINED) * spread * z[anchors].mean()
     error = spread * math.sqrt((1 - EXPLAINED) / k)
-    mean = _blend(estimate, error, predictions.mean(), MEAN_PRIOR_SD * spread)
-    return np.clip(mean + spread * z, scale.low, scale.high)
+    return _blend(estimate, error, predictions.mean(), MEAN_PRIOR_SD * spread), spread
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:

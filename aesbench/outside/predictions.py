@@ -2,17 +2,38 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from aesbench.data.columns import Columns
 from aesbench.data.corpus import Corpus
 from aesbench.data.scale import Scale
-from aesbench.data.tables import Table
+from aesbench.data.table import Table
+from aesbench.data.tables import TableInput, find_table
 from aesbench.errors import AesbenchError, first_few
 from aesbench.protocol.splits import Target
 from aesbench.results.record import Predictions
 
 log = logging.getLogger(__name__)
+
+
+def prediction_table(source: TableInput, corpus: Corpus, columns: Mapping[str, str] | None = None) -> Table:
+    """A table of predictions, with its columns renamed to ``essay_id``, ``prompt`` and the corpus's traits.
+
+    ``columns`` gives the table's own names for those. The usual ones, such as ``text_id``, need no entry.
+    """
+    names = Columns(columns)
+    names.check(["essay_id", "prompt", *corpus.traits])
+    table = find_table(source, names.header(["essay_id"], corpus.traits, has_text=False))
+    found = {"essay_id": names.known_ids(table, set(corpus.ids)), **names.scores(table, corpus.traits)}
+    if "prompt" in names.given or "prompt" in table:
+        found |= {"prompt": column} if (column := names.find(table, "prompt")) else {}
+    taken = table.named([*found, *found.values(), *names.given])
+    others = {name: cells for name, cells in table.cells.items() if name not in taken}
+    return replace(
+        table, cells=others | {name: table.text(column).tolist() for name, column in found.items()}
+    )
 
 
 def read_predictions(
@@ -49,15 +70,10 @@ def read_predictions(
     if others := len(ids) - sum(map(len, essays.values())):
         log.info("Ignoring %d essays that are not among those to be tested.", others)
 
-    numbers = {
-        trait: table.numbers(trait)
-        for trait in corpus.traits
-        if any(trait in each for each in cells.values())
-    }
     found = {}
     for target, members in essays.items():
         scales, places = corpus.prompts[target.prompt_ids[0]].scales, [place[id_] for id_ in members]
-        scores = {trait: numbers[trait][places] for trait in cells[target]}
+        scores = {trait: _predicted(table, trait, scales[trait], places) for trait in cells[target]}
         if _look_normalised(scores, scales):
             advice = (
                 " Map 0..1 to the prompt's ranges. If they are meant as they are, round them to valid scores."
@@ -74,6 +90,17 @@ def read_predictions(
             members.tolist(), {trait: each.tolist() for trait, each in scores.items()}
         )
     return found
+
+
+def _predicted(table: Table, trait: str, scale: Scale, places: list[int]) -> np.ndarray:
+    """One target's predictions: unrounded numbers, or else marks such as ``B`` or ``1,250``."""
+    where, cells = np.isin(np.arange(len(table)), places), set(table.text(trait)[places])
+    are_levels = scale.levels and all(map(scale.readings, cells))
+    has_thousands = scale.high >= 1000 and any(
+        "," in cell and len(scale.readings(cell)) > 1 for cell in cells
+    )
+    values = table.scores(trait, scale, where) if are_levels or has_thousands else table.numbers(trait, where)
+    return values[places]
 
 
 def _look_normalised(scores: Mapping[str, np.ndarray], scales: Mapping[str, Scale]) -> bool:

@@ -84,7 +84,11 @@ def test_columns_and_ranges_are_mapped_and_stored(write, by):
         (PLAIN, {"traits": ["style"]}, "no column named style"),
         (PLAIN, {"traits": ["overall"], "labels": ["overall"]}, "cannot be a trait as well"),
         (PLAIN, {"columns": {"prompt_text": "Task"}}, "no column named Task"),
-        (PLAIN, {"columns": {"prompt_text": "text"}}, "differs from an earlier text of its prompt"),
+        (
+            PLAIN,
+            {"columns": {"prompt_text": "text", "text": "text"}},
+            "differs from an earlier text of its prompt",
+        ),
         ("essay_id,prompt,text,mark\n1,a,One,A+\n", {}, "no column of scores"),
     ],
 )

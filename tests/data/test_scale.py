@@ -48,7 +48,8 @@ def test_half_points_are_rounded_to_their_own_step():
 
 
 @pytest.mark.parametrize(
-    "text", ["", "5", "1-5", "5:1", "1:1", "1:5:0", "1:5:3", "1:inf", "1:2:3:4", "nan:3"]
+    "text",
+    ["", "5", "1-5", "1,5", "A,a", "A,,B", "0:1,000", "1:1", "1:5:0", "1:5:3", "1:inf", "1:2:3:4", "nan:3"],
 )
 def test_bad_ranges_are_refused(text):
     with pytest.raises(AesbenchError, match="range"):

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from aesbench import AesbenchError, Scale, read_table
 from aesbench.data import archives
 from aesbench.data.delimited import render_csv
-from aesbench.data.tables import MAX_CELL_CHARACTERS
+from aesbench.data.table import MAX_CELL_CHARACTERS
 
 HEADER = ["essay_id", "text", "overall"]
 ROWS = [["007", 'A café, “quoted”; and\n"more".', 2.5], ["1.99E+11", "NA", None], ["3", "Short", 4]]
@@ -108,10 +108,10 @@ def test_unquoted_tsv_keeps_stray_quotes(tmp_path):
             "row 3, column Overall: '7' is not a score in the range 1:5",
         ),
         ("t.csv", b"essay_id,overall\n1,2.5\n", "row 2, column overall: '2.5' is not a score"),
-        ("t.csv", b"essay_id,overall\n1,good\n2,inf\n", "'good' is not a number. Likewise: row 3"),
+        ("t.csv", b"essay_id,overall\n1,good\n2,inf\n", "'good' is not a score .* Likewise: row 3"),
         ("t.csv", b"essay_id,overall\n1," + b"x" * (MAX_CELL_CHARACTERS + 1), "row 2, .* limit of 200,000"),
-        ("t.xls", bytes(range(256)) * 9, "is not text"),
-        ("t.xlsx", b"essay_id\n1\n", "cannot be read as an Excel workbook"),
+        ("t.doc", bytes(range(256)) * 9, "is not text"),
+        ("t.xlsx", b"essay_id\n1\n", "cannot be read as a workbook"),
         ("t.parquet", b"essay_id\n1\n", "cannot be read as Parquet"),
         ("t.jsonl", b'{"essay_id": 1}\n[2]\n', "row 2: .* one object a line"),
     ],
@@ -125,7 +125,7 @@ def test_errors_name_the_place_and_cause(tmp_path, name, content, message):
 
 
 def test_workbooks_that_are_ambiguous_or_hold_errors(tmp_path):
-    with pytest.raises(AesbenchError, match="several sheets"):
+    with pytest.raises(AesbenchError, match=r"Several sheets.*Sheet1"):
         read_table(workbook(tmp_path / "t.xlsx", [HEADER, *ROWS], [HEADER, *ROWS]))
     with pytest.raises(AesbenchError, match="'#DIV/0!' is not a number"):
         read_table(workbook(tmp_path / "t.xlsx", [HEADER, [1, "a", "#DIV/0!"]])).numbers("overall")

@@ -50,8 +50,8 @@ def test_a_saved_model_predicts_exactly_as_the_fitted_one(name, track, essays, t
 def test_format_1_loads_and_scores_as_it_did():
     """The folder is never to be made again: it stands for the models that users have saved."""
     texts = aesbench.load_corpus("demo").texts[:24].tolist()
-    scores = aesbench.score(Path(__file__).with_name("format-1"), texts, "0:100")
-    assert scores.unrounded["overall"][:6] == pytest.approx([58.91, 48.66, 54.13, 69.3, 30.1, 66.6], abs=0.5)
+    scores = aesbench.score(Path(__file__).with_name("format-1"), texts, "1:6")
+    assert scores.unrounded["overall"][:6] == pytest.approx([3.87, 3.37, 3.64, 4.38, 2.46, 4.25], abs=0.025)
 
 
 def test_later_defaults_do_not_reach_a_saved_model(saved, monkeypatch):

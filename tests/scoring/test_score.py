@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 import aesbench
 from aesbench import AesbenchError, Scale
 from aesbench.cli import app
-from aesbench.evaluation.anchors import calibrate, pick_anchors
-from aesbench.scoring.interval import interval
+from aesbench.evaluation.anchors import pick_anchors
+from aesbench.scoring.calibration import calibrated
 
 
 @pytest.fixture(scope="module")
@@ -73,12 +73,13 @@ def test_one_trait_can_be_named_as_text(strict, essays):
 
 
 def test_a_folder_names_what_it_cannot_read(strict, tmp_path, caplog):
-    (tmp_path / "ben.docx").write_bytes(b"PK")
-    with pytest.raises(AesbenchError, match=r"no \.txt files"):
+    (tmp_path / "ben.pages").write_bytes(b"PK")
+    (tmp_path / "cy.pdf").write_bytes(b"%PDF")
+    with pytest.raises(AesbenchError, match=r"no essays among .*ben.pages.*formats .txt"):
         aesbench.score(strict, tmp_path, "1:6")
     (tmp_path / "ann.txt").write_text("")
     assert aesbench.score(strict, tmp_path, "1:6").flags == ["empty"]
-    assert "ben.docx" in caplog.text
+    assert "ben.pages" in caplog.text
 
 
 def test_a_strict_score_depends_on_its_essay_alone(strict, essays):
@@ -147,7 +148,7 @@ def test_a_mark_for_an_empty_essay_is_kept_and_moves_no_other(strict, essays):
     [
         ("essay_id,overall\ne0,3\ne1,7\n", "row 3, column overall: '7' is not a score in the range 1:6"),
         ("essay_id,overall\ne0,3.5\n", "not a score"),
-        ("essay_id,overall\ne0,B+\n", "not a number"),
+        ("essay_id,overall\ne0,B+\n", "not a score"),
         ("essay_id,overall\nnobody,3\n", "'nobody' is not among the essays"),
         ("essay_id,overall\ne0,3\ne0,4\n", "repeats"),
         ("essay_id,overall\ne0,\n", "has no marks"),
@@ -184,7 +185,7 @@ def test_the_interval_holds_nine_in_ten_simulated_marks(correlation):
         signal, noise = rng.normal(size=(2, 28))
         gold = scale.round(22 + 4 * (correlation * signal + np.sqrt(1 - correlation**2) * noise))
         anchors = pick_anchors(signal[:, None], 10)
-        calibrated = calibrate(20 + 4 * signal, anchors, gold[anchors], scale)
-        low, high = interval(calibrated, anchors, gold[anchors], scale)
+        marks = np.where(np.isin(np.arange(28), anchors), gold, np.nan)
+        _, low, high = calibrated(20 + 4 * signal, marks, np.ones(28, bool), scale)
         covered.append(np.delete((low <= gold) & (gold <= high), anchors))
     assert 0.87 < np.mean(covered) < 0.96
