@@ -14,8 +14,9 @@ import msgspec
 import numpy as np
 
 from aesbench.errors import unknown
-from aesbench.text.names import FEATURE_NAMES, Tagger
+from aesbench.text.names import FEATURE_NAMES, FeatureSet, Tagger
 from aesbench.text.store import TextStore
+from aesbench.timing import one_off_work
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +73,10 @@ class Analysis:
         """The distinct lower-cased tokens of these essays, sorted."""
         return self._indexed[1]
 
+    def commonest_words(self) -> list[str]:
+        """The vocabulary from its commonest word down. Ties are in alphabetical order."""
+        return [self.vocabulary[at] for at in np.argsort(-np.bincount(self.words), kind="stable")]
+
     @cached_property
     def _indexed(self) -> tuple[np.ndarray, list[str]]:
         with _numbering:
@@ -88,18 +93,22 @@ _word_numbers: defaultdict[str, int] = defaultdict(count().__next__)
 _numbering = threading.Lock()
 
 
-def analyse(texts: Iterable[str], tagger: Tagger = "lexicon") -> Analysis:
+def analyse(texts: Iterable[str], tagger: Tagger = "lexicon", features: FeatureSet = "corrected") -> Analysis:
     """Tokenise, tag and measure essays.
 
     Each text is cached on its own, in memory and on disk, so asking again for any subset is cheap. A large
-    batch of new texts uses all cores. ``tagger="nltk"`` is slower, and needs NLTK's tagger data.
+    batch of new texts uses all cores. NLTK's taggers are slower, and need its tagger data.
+    ``features="released"`` keeps the quirks of the released features that need no further data.
     """
     if isinstance(texts, str):
         raise TypeError("analyse takes a list of texts, not one text.")
     if tagger not in get_args(Tagger):
         raise unknown("tagger", tagger, get_args(Tagger))
-    key = (PIPELINE_VERSION, _library_versions(), tagger)
-    return Analysis(_store.get(key, list(texts), partial(_analyse_new, tagger=tagger)))
+    if features not in get_args(FeatureSet):
+        raise unknown("feature set", features, get_args(FeatureSet))
+    key = (PIPELINE_VERSION, _library_versions(), tagger, *([features] if features == "released" else []))
+    with one_off_work():
+        return Analysis(_store.get(key, list(texts), partial(_analyse_new, tagger=tagger, features=features)))
 
 
 @cache
@@ -107,7 +116,7 @@ def _library_versions() -> dict[str, str]:
     return {name: version(name) for name in LIBRARIES}
 
 
-def _analyse_new(texts: list[str], tagger: Tagger) -> Iterator[dict[str, bytes]]:
+def _analyse_new(texts: list[str], tagger: Tagger, features: FeatureSet) -> Iterator[dict[str, bytes]]:
     from joblib import Parallel, cpu_count, delayed
 
     workers = max(1, min(cpu_count(), sum(map(len, texts)) // _CHARACTERS_PER_WORKER))
@@ -117,13 +126,13 @@ def _analyse_new(texts: list[str], tagger: Tagger) -> Iterator[dict[str, bytes]]
         workers = 1
     batches = [texts[start : start + _BATCH_ESSAYS] for start in range(0, len(texts), _BATCH_ESSAYS)]
     parallel = Parallel(workers, return_as="generator", idle_worker_timeout=2)
-    return parallel(delayed(_analyse_batch)(batch, tagger) for batch in batches)
+    return parallel(delayed(_analyse_batch)(batch, tagger, features) for batch in batches)
 
 
-def _analyse_batch(texts: list[str], tagger: Tagger) -> dict[str, bytes]:
+def _analyse_batch(texts: list[str], tagger: Tagger, features: FeatureSet) -> dict[str, bytes]:
     from aesbench.text.features import analyse_essay  # Loads NLTK, which a cached text does not need.
 
-    return {text: msgspec.msgpack.encode(analyse_essay(text, tagger)) for text in texts}
+    return {text: msgspec.msgpack.encode(analyse_essay(text, tagger, features)) for text in texts}
 
 
 @cache

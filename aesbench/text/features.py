@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from aesbench.text.analysis import Analysed
-from aesbench.text.names import FEATURE_NAMES, TAG_SHARES, TAGS, Tagger
+from aesbench.text.names import FEATURE_NAMES, TAG_SHARES, TAGS, FeatureSet, Tagger
 from aesbench.text.tags import tag
 from aesbench.text.tokens import pieces, whole_sentences
 
@@ -29,20 +29,24 @@ _RELATIVES = frozenset(["that", "which", "who", "whom", "whose", "where"])
 _VADER = SentimentIntensityAnalyzer()
 
 
-def analyse_essay(text: str, tagger: Tagger) -> Analysed:
+def analyse_essay(text: str, tagger: Tagger, feature_set: FeatureSet = "corrected") -> Analysed:
     """Tokenise, tag and measure one essay. An empty one is read as a full stop, so that it has a token."""
     sentences = whole_sentences(text) or [["."]]
-    tags = [tag(sentence, tagger) for sentence in sentences]
     short = [sentence[part] for sentence in sentences for part in pieces(sentence)]
+    # The released code tags cased sentences for the features, and lower-cased pieces for the models.
+    tags = [tag(sentence, "nltk" if tagger == "nltk-lower" else tagger) for sentence in sentences]
+    model_tags = [tag(piece, tagger) for piece in short] if tagger == "nltk-lower" else tags
     lines = [" ".join(piece) for piece in short]
     words = [found for found in map(_words, sentences) if found]
     features = dict.fromkeys(FEATURE_NAMES, 0.0)
     if words:
         features |= _lengths(words) | _vocabulary(words) | _syntax(sentences, tags) | _sentiment(lines)
         features |= _tag_shares(tags) | _readability(lines, paragraphs=len(_BLANK_LINE.split(text.strip())))
+        if feature_set == "released":
+            features |= _as_released(features, words, lines)
     return Analysed(
         features=np.array([features[name] for name in FEATURE_NAMES], float).tobytes(),
-        tags=bytes(map(_TAG_NUMBERS.__getitem__, chain.from_iterable(tags))),
+        tags=bytes(map(_TAG_NUMBERS.__getitem__, chain.from_iterable(model_tags))),
         lengths=bytes(map(len, short)),
         lines="\n".join(lines),
     )
@@ -172,8 +176,8 @@ def _syllables(word: str) -> int:
 LANGDATA["aesbench"] = {**LANGDATA["en"], "syllables": _syllables}
 
 
-def _readability(lines: list[str], paragraphs: int) -> dict[str, float]:
-    found = readability.getmeasures(lines, lang="aesbench")
+def _readability(lines: list[str], paragraphs: int, language: str = "aesbench") -> dict[str, float]:
+    found = readability.getmeasures(lines, lang=language)
     counts = found["sentence info"]
     hard = counts["complex_words_dc"] / counts["words"]
     return {
@@ -185,4 +189,18 @@ def _readability(lines: list[str], paragraphs: int) -> dict[str, float]:
         "DaleChallIndex": 15.79 * hard + 0.0496 * counts["words_per_sentence"] + 3.6365 * (hard > 0.05),
         "paragraphs": paragraphs,
         "sentences_per_paragraph": len(lines) / paragraphs,
+    }
+
+
+def _as_released(corrected: dict[str, float], sentences: Sentences, lines: list[str]) -> dict[str, float]:
+    """The features that the released code defines otherwise, where that takes no parser or further data."""
+    counts = Counter(chain.from_iterable(sentences))
+    placeholders = sum(times for word, times in counts.items() if word.startswith("@"))
+    positivity, grades = corrected["overall_positivity_score"], _readability(lines, 1, "en")
+    return grades | {
+        "DaleChallIndex": grades["DaleChallIndex"] * (grades["complex_words_dc"] / grades["words"] > 0.05),
+        "unique_word": sum(times == 1 for times in counts.values()),
+        "spelling_err": corrected["spelling_err"] + placeholders,
+        "stop_prop": 1 - corrected["stop_prop"],
+        "overall_positivity_score": 1 - positivity if positivity else 0.0,
     }

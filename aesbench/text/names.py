@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-Tagger = Literal["lexicon", "nltk"]
+Tagger = Literal["lexicon", "nltk", "nltk-lower"]
+FeatureSet = Literal["corrected", "released"]
 
 # fmt: off
 TAGS = (

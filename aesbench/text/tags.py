@@ -24,9 +24,14 @@ _AFTER = {
 
 
 def tag(sentence: list[str], tagger: Tagger) -> list[str]:
-    """A Penn Treebank tag for each token. The name in a placeholder such as @CAPS is a proper noun."""
+    """A Penn Treebank tag for each token.
+
+    The name in a placeholder such as @CAPS is a proper noun, except for ``nltk-lower``, which sees no case.
+    """
+    if tagger == "nltk-lower":
+        return _by_perceptron([token.lower() for token in sentence])
     if tagger == "nltk":
-        tags = [name if name in _PENN else "SYM" for _, name in _perceptron().tag(sentence)]
+        tags = _by_perceptron(sentence)
     else:
         tags = [_look_up(token, at == 0) for at, token in enumerate(sentence)]
         for at in range(1, len(tags)):
@@ -52,6 +57,10 @@ def _look_up(token: str, first: bool) -> str:
         return "SYM"
     name = parser.find_tags([token])[0][1].partition("|")[0]
     return name if name in _PENN else "SYM"
+
+
+def _by_perceptron(sentence: list[str]) -> list[str]:
+    return [name if name in _PENN else "SYM" for _, name in _perceptron().tag(sentence)]
 
 
 @cache

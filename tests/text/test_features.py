@@ -154,3 +154,24 @@ def test_the_nltk_tagger_reads_context(nltk_folders, real_data):
 def test_a_mistyped_tagger_is_named():
     with pytest.raises(AesbenchError, match="Did you mean 'lexicon'"):
         analyse(["Text."], "lexikon")
+
+
+def test_the_released_features_keep_their_quirks():
+    text = "The dog saw the dog. We love @PERSON1!"
+    ours = features(text)
+    released = dict(zip(FEATURE_NAMES, analyse([text], features="released").features[0], strict=True))
+    assert (ours["unique_word"], released["unique_word"]) == (6, 6)  # Distinct words; words used once.
+    assert analyse(["a b b"], features="released").features[0, FEATURE_NAMES.index("unique_word")] == 1
+    assert released["spelling_err"] == ours["spelling_err"] + 1
+    assert released["syllables"] < ours["syllables"]
+    for name in ("stop_prop", "overall_positivity_score"):
+        assert released[name] == pytest.approx(1 - ours[name])
+    with pytest.raises(AesbenchError, match="released"):
+        analyse([text], features="releasd")
+
+
+def test_nltk_lower_tags_without_case_and_leaves_the_features_alone(real_data, monkeypatch):
+    monkeypatch.setattr("nltk.data.path", [str(real_data / "nltk_data")])
+    text = "We met @PERSON1 in London."
+    assert [tag_names(text, tagger).split()[-2] for tagger in ("nltk", "nltk-lower")] == ["NNP", "NN"]
+    assert np.array_equal(analyse([text], "nltk").features, analyse([text], "nltk-lower").features)
