@@ -17,7 +17,8 @@ class EssayTensors:
         sentences: Each sentence's first token and the one after its last, and then one empty sentence.
         essays: The same for each essay's sentences.
         scores: Normalised, NaN where absent.
-        sizes: On the host, each essay's number of sentences and, for words, of tokens.
+        words: The encoder gives each token a vector, as it must for words. Otherwise it folds the tags.
+        sizes: On the host, each essay's number of sentences and, for ``words``, of tokens.
     """
 
     def __init__(

@@ -11,11 +11,13 @@ from aesbench.protocol.context import Context
 class BestEpoch:
     """Keeps a network's ``state_dict`` from the epoch with the best dev score. Ties go to the earliest.
 
-    A network for one ``trait`` is scored on that trait alone.
+    A network for one ``trait`` is scored on that trait alone. The score is QWK from 0 to ``top``.
     """
 
-    def __init__(self, network: nn.Module, context: Context, trait: str | None = None) -> None:
-        self.network, self.context, self.trait = network, context, trait
+    def __init__(
+        self, network: nn.Module, context: Context, trait: str | None = None, top: int = 100
+    ) -> None:
+        self.network, self.context, self.trait, self.top = network, context, trait, top
         self.score = -np.inf
         self._state: dict[str, Any] | None = None
 
@@ -23,7 +25,7 @@ class BestEpoch:
         """Call it after each epoch, with predictions for ``task.dev``. Their scores are the dev curve."""
         if (
             len(dev_predictions)
-            and (score := self.context.dev_score(dev_predictions, self.trait)) > self.score
+            and (score := self.context.dev_score(dev_predictions, self.trait, self.top)) > self.score
         ):
             self.score, self._state = (
                 score,

@@ -49,7 +49,7 @@ class HierarchicalEncoder(_Encoder):
     """Convolution and attention over each sentence's tokens, then an LSTM and attention over the sentences.
 
     The result has the shape (copies, essays, lstm_units). Copies share the sentence level. Dropout acts on
-    the embeddings of words, and on the sentence vectors of tags.
+    the embeddings of words, and by default on the sentence vectors of tags.
     """
 
     def __init__(
@@ -64,11 +64,18 @@ class HierarchicalEncoder(_Encoder):
         self.register_buffer("first", torch.eye(settings.kernel_size)[0].view(-1, 1, 1), persistent=False)
 
     def forward(self, batch: Batch) -> Tensor:
-        if batch.data.words:
-            tokens, token_offsets, owner = batch.tokens
-            sentences = self.over_tokens(self.convolve(tokens, owner), token_offsets)
-        else:
-            sentences = self.dropout(self._folded_sentences(batch))
+        return self.essay_vectors(self.sentence_vectors(batch), batch)
+
+    def sentence_vectors(self, batch: Batch) -> Tensor:
+        """The sentences of all the batch's essays, end to end: (1, sentences, filters)."""
+        if not batch.data.words:
+            return self.dropout(self._folded_sentences(batch))
+        tokens, token_offsets, owner = batch.tokens
+        sentences = self.over_tokens(self.convolve(tokens, owner), token_offsets)
+        return self.dropout(sentences) if self.settings.dropout_on == "both" else sentences
+
+    def essay_vectors(self, sentences: Tensor, batch: Batch) -> Tensor:
+        """The essay level, on sentence vectors that the copies share or that are each copy's own."""
         _, offsets = batch.sentences
         return self.over_sentences(self.lstm(sentences, offsets), offsets)
 

@@ -11,7 +11,7 @@ import numpy as np
 from aesbench.data.essays import Essays, ScoredEssays
 from aesbench.nn.batches import EssayTensors
 from aesbench.protocol.task import Task
-from aesbench.text import Analysis, FeatureScaler, Tagger, analyse
+from aesbench.text import Analysis, FeatureScaler, FeatureSet, Tagger, analyse
 
 RESERVED = ("<padding>", "<unknown>", "<number>")
 _NUMBER = re.compile(r"[+-]?\d+\.?\d*")
@@ -30,36 +30,47 @@ class Inputs:
     scaler: FeatureScaler
     vocabulary: tuple[str, ...]
     prompt_ids: tuple[str, ...] = ()
+    feature_set: FeatureSet = "corrected"
 
     @classmethod
-    def fit(cls, task: Task, tagger: Tagger = "lexicon", vocabulary_size: int = 4000) -> Self:
+    def fit(
+        cls,
+        task: Task,
+        tagger: Tagger = "lexicon",
+        vocabulary_size: int = 4000,
+        *,
+        feature_set: FeatureSet = "corrected",
+        z_scores: bool = False,
+    ) -> Self:
         """Scale by the source essays, and keep the commonest words of the training essays."""
-        features = analyse(task.source.texts, tagger=tagger).features
-        scaler = FeatureScaler.fit(task.source, features, strict=task.strict)
-        if not vocabulary_size:
-            return cls(tagger, scaler, (), tuple(task.train.prompts))
-        train = analyse(task.train.texts, tagger=tagger)
-        counts = np.bincount(train.words, minlength=len(train.vocabulary)).tolist()
-        ranked = sorted((-count, word) for word, count in zip(train.vocabulary, counts, strict=True) if count)
-        words = [str(word) for _, word in ranked if not _NUMBER.fullmatch(word)]
-        return cls(tagger, scaler, (*RESERVED, *words)[:vocabulary_size], tuple(task.train.prompts))
+        features = analyse(task.source.texts, tagger, feature_set).features
+        scaler = FeatureScaler.fit(task.source, features, strict=task.strict, z_scores=z_scores)
+        vocabulary: tuple[str, ...] = ()
+        if vocabulary_size:
+            ranked = analyse(task.train.texts, tagger, feature_set).commonest_words()
+            vocabulary = (*RESERVED, *(word for word in ranked if not _NUMBER.fullmatch(word)))
+        return cls(tagger, scaler, vocabulary[:vocabulary_size], tuple(task.train.prompts), feature_set)
 
-    def tensors(self, essays: Essays, device: str) -> EssayTensors:
-        """The essays as word ids, or without a vocabulary as tags."""
-        analysis = analyse(essays.texts, tagger=self.tagger)
+    def features(self, essays: Essays) -> np.ndarray:
+        """The 86 features, scaled as the track allows."""
+        return self.scaler.transform(essays, analyse(essays.texts, self.tagger, self.feature_set).features)
+
+    def tensors(self, essays: Essays, device: str, unfolded: bool = False) -> EssayTensors:
+        """The essays as word ids, or without a vocabulary as tags. ``unfolded`` tags are read like words."""
+        analysis = analyse(essays.texts, self.tagger, self.feature_set)
         return EssayTensors(
             self._word_ids(analysis) if self.vocabulary else analysis.tags,
             analysis.sentence_offsets,
             analysis.essay_offsets,
             self.scaler.transform(essays, analysis.features),
             essays.scores if isinstance(essays, ScoredEssays) else np.empty((len(essays), 0)),
-            words=bool(self.vocabulary),
+            words=unfolded or bool(self.vocabulary),
             device=device,
         )
 
     def state(self) -> dict[str, np.ndarray]:
         """Arrays for ``np.savez``."""
-        texts = {"tagger": self.tagger, "vocabulary": self.vocabulary, "prompt_ids": self.prompt_ids}
+        texts = {name: getattr(self, name) for name in ("tagger", "vocabulary", "prompt_ids", "feature_set")}
         scaler = {f"scaler.{name}": array for name, array in self.scaler.state().items()}
         return {name: np.array(value, str) for name, value in texts.items()} | scaler
 
@@ -68,7 +79,8 @@ class Inputs:
         """The inputs whose ``state`` this is."""
         scaler = FeatureScaler.from_state({name.removeprefix("scaler."): state[name] for name in state})
         vocabulary, prompt_ids = (tuple(state[name].tolist()) for name in ("vocabulary", "prompt_ids"))
-        return cls(state["tagger"].item(), scaler, vocabulary, prompt_ids)
+        feature_set = state.get("feature_set", np.array("corrected"))
+        return cls(state["tagger"].item(), scaler, vocabulary, prompt_ids, feature_set.item())
 
     def save(self, folder: Path) -> None:
         np.savez(folder / "inputs.npz", **self.state())  # type: ignore[arg-type]

@@ -1,5 +1,7 @@
 """The base of the neural models: everything but the network and how it learns."""
 
+import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +11,9 @@ import numpy as np
 import torch
 
 from aesbench.data.essays import Essays
+from aesbench.nn.batches import EssayTensors
 from aesbench.nn.fast.graphs import own_stream
+from aesbench.nn.health import COLLAPSED_FROM
 from aesbench.nn.inputs import Inputs
 from aesbench.nn.networks import Network
 from aesbench.nn.randomness import Randomness
@@ -18,6 +22,10 @@ from aesbench.nn.weights import Weights
 from aesbench.protocol.context import Context
 from aesbench.protocol.task import Task
 from aesbench.text import analyse
+
+log = logging.getLogger(__name__)
+_CHECKED_ESSAYS = 2000
+_TRAINED_FROM = 2000  # An encoder that has seen fewer essays has not collapsed: it has hardly started.
 
 
 class NeuralModel:
@@ -50,30 +58,43 @@ class NeuralModel:
         """The essays of ``training.train``. They start with ``task.train``."""
         return task.train
 
+    def tensors(self, essays: Essays) -> EssayTensors:
+        """What the network reads of these essays."""
+        return self.inputs.tensors(essays, self.device, unfolded=self.config.dropout_on != "sentences")
+
     def prepare(self, essays: Essays) -> None:
-        analyse(essays.texts, tagger=self.config.tagger)
+        analyse(essays.texts, self.config.tagger, self.config.features)
 
     def fit(self, task: Task, context: Context) -> None:
         with self.start(task, context) as training:
             self.learn(training)
+            self._check_encoder(training)
+
+    def _check_encoder(self, training: Training) -> None:
+        """Note how far the features alone explain the scores, and warn if the encoder adds nothing."""
+        context = training.context
+        rows = np.arange(0, len(context.task.train), math.ceil(len(context.task.train) / _CHECKED_ESSAYS))
+        if (r2 := training.feature_r2(self.network, rows)) is None:
+            return
+        context.note("feature_r2", r2)
+        if r2 >= COLLAPSED_FROM and self.config.epochs * len(context.task.train) >= _TRAINED_FROM:
+            context.note("collapsed_encoder", 1)
+            log.warning(
+                "The encoder has collapsed: the scores are linear in the features (R² %.3f).",
+                r2,
+            )
 
     @contextmanager
     def start(self, task: Task, context: Context) -> Iterator[Training]:
         """Put the essays and a new network on the device."""
         self.device, self.traits = context.device, len(task.traits)
-        self.inputs = Inputs.fit(task, self.config.tagger, getattr(self.config, "vocabulary_size", 0))
+        words = getattr(self.config, "vocabulary_size", 0)
+        self.inputs = Inputs.fit(task, self.config.tagger, words, feature_set=self.config.features)
         with own_stream(self.device), _without_denormals():
             random = Randomness(context.seed, self.config.init, self.device)
             self.network = self.build(random, self.traits).to(self.device)
-            train = self.inputs.tensors(self.training_essays(task), self.device)
-            yield Training(
-                context,
-                self.config,
-                random,
-                train,
-                self.inputs.tensors(task.dev, self.device),
-                self.replay_graphs,
-            )
+            train = self.tensors(self.training_essays(task))
+            yield Training(context, self.config, random, train, self.tensors(task.dev), self.replay_graphs)
 
     def predict(self, essays: Essays) -> np.ndarray:
         return self.apply(self.network, "forward", essays).reshape(len(essays), self.traits)
@@ -86,7 +107,7 @@ class NeuralModel:
     def apply(self, network: Network, method: str, essays: Essays) -> np.ndarray:
         """A network's method on essays."""
         with own_stream(self.device):
-            data = self.inputs.tensors(essays, self.device)
+            data = self.tensors(essays)
             return Predictor(network, data, method, replay=self.replay_graphs)().cpu().numpy()
 
     def save(self, folder: Path) -> None:

@@ -36,6 +36,13 @@ class MultiTraitNetwork(Network):
     def trait_vectors(self, essay_vectors: Tensor) -> Tensor:
         return self.trait_layers(essay_vectors).relu()
 
+    def joined_trait_vectors(self, essay_vectors: Tensor) -> Tensor:
+        """Each essay's trait vectors, end to end."""
+        return self.trait_vectors(essay_vectors).transpose(0, 1).flatten(1)
+
+    def embed_traits(self, batch: Batch) -> Tensor:
+        return self.joined_trait_vectors(self.embed(batch))
+
     def score(self, essay_vectors: Tensor, batch: Batch) -> Tensor:
         return self.scorer(self.trait_vectors(essay_vectors), batch.features)
 

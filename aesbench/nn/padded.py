@@ -4,22 +4,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from aesbench.data.essays import Essays
 from aesbench.errors import AesbenchError
 from aesbench.nn.batches import Batch, EssayTensors
+from aesbench.nn.feature_batches import FeatureBatch, FeatureBatches
 from aesbench.nn.inputs import Inputs
 
 
-class PaddedBatches:
-    """Essays on a device. Iterate over it once in each epoch, as over a ``DataLoader``.
+class PaddedBatches(FeatureBatches):
+    """Batches of the 86 scaled features, with the essays' tokens and prompts.
 
     Args:
-        shuffle: Draw a new order for each pass from torch's global generator, which the harness seeds. A last
-            batch of one essay then joins the one before, since ``BatchNorm`` cannot train on it.
         by_sentence: Tokens have the shape (essays, sentences, tokens), and not (essays, tokens).
     """
 
@@ -33,16 +31,13 @@ class PaddedBatches:
         by_sentence: bool = False,
         device: str = "cpu",
     ) -> None:
-        self.inputs, self.essays, self.device = inputs, essays, device
-        self.batch_size, self.shuffle, self.by_sentence = batch_size, shuffle, by_sentence
+        super().__init__(inputs.features(essays), essays, batch_size, shuffle=shuffle, device=device)
+        self.inputs, self.by_sentence = inputs, by_sentence
         self.tags = replace(inputs, vocabulary=()).tensors(essays, device)
         numbers = {id_: number for number, id_ in enumerate(inputs.prompt_ids)}
         self.prompts = torch.tensor(
             [numbers.get(id_, len(numbers)) for id_ in essays.prompt_ids], device=device
         )
-        self._starts = list(range(0, len(essays), batch_size))
-        if shuffle and len(self._starts) > 1 and len(essays) - self._starts[-1] == 1 < batch_size:
-            self._starts.pop()
 
     @cached_property
     def words(self) -> EssayTensors:
@@ -50,33 +45,15 @@ class PaddedBatches:
             raise AesbenchError("These inputs have no words. Give Inputs.fit a vocabulary_size.")
         return self.inputs.tensors(self.essays, self.device)
 
-    def __len__(self) -> int:
-        return len(self._starts)
-
     def __iter__(self) -> Iterator["PaddedBatch"]:
-        order = (torch.randperm if self.shuffle else torch.arange)(len(self.essays)).to(self.device)
-        for rows in order.tensor_split(self._starts[1:])[: len(self)]:
-            yield PaddedBatch(self, rows)
-
-    @torch.no_grad()
-    def predict(self, network: nn.Module) -> np.ndarray:
-        """``network(batch)`` in evaluation mode, with a row for each essay in its order."""
-        was_training = network.training
-        network.eval()
-        batches = [(batch.rows, network(batch)) for batch in self]
-        network.train(was_training)
-        if not batches:
-            return np.empty((0, 0))
-        rows, values = map(torch.cat, zip(*batches, strict=True))
-        return values[rows.argsort()].cpu().numpy()
+        return (PaddedBatch(self, rows) for rows in self._rows())
 
 
 @dataclass(frozen=True)
-class PaddedBatch:
-    """The essays at some ``rows``. Each tensor is made when it is first used, and padded with 0."""
+class PaddedBatch(FeatureBatch):
+    """A batch that also has tokens, padded with 0."""
 
     loader: PaddedBatches
-    rows: Tensor
 
     @cached_property
     def tags(self) -> Tensor:
@@ -94,24 +71,9 @@ class PaddedBatch:
         return self.tags > 0
 
     @cached_property
-    def features(self) -> Tensor:
-        """The 86 features, scaled as the track allows."""
-        return self.loader.tags.features[self.rows]
-
-    @cached_property
     def prompts(self) -> Tensor:
         """Each essay's index in ``inputs.prompt_ids``, or the length of that for an unseen prompt."""
         return self.loader.prompts[self.rows]
-
-    @cached_property
-    def scores(self) -> Tensor:
-        """A column for each trait, with NaN where it is absent. Unscored essays have no columns."""
-        return self.loader.tags.scores[self.rows]
-
-    @cached_property
-    def scored(self) -> Tensor:
-        """True where an essay has a score for a trait."""
-        return ~self.scores.isnan()
 
     def _padded(self, data: EssayTensors) -> Tensor:
         return Batch(data, self.rows, 0, 0).padded(self.loader.by_sentence)

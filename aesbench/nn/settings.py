@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from aesbench.models.spec import ModelSpec
-from aesbench.text import Tagger
+from aesbench.text import FeatureSet, Tagger
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0)]
@@ -20,7 +20,15 @@ NN_VERSION = 1
 
 @dataclass(frozen=True)
 class NeuralSettings:
-    """Sizes and RMSprop's settings. ``init`` names the library whose default initialisation is used."""
+    """Sizes, RMSprop's settings, and the places where the released code can be followed more closely.
+
+    Attributes:
+        init: The library whose default initialisation is used.
+        dropout_on: Where a model of tags has its dropout; ``sentences`` is several times faster. A model of
+            words always has it on the embeddings.
+        features: Whether the features keep the quirks of the released ones.
+        dev_top: The best epoch is chosen by QWK on a scale from 0 to this.
+    """
 
     epochs: Count = 30
     batch_size: Count = 32
@@ -35,6 +43,9 @@ class NeuralSettings:
     lstm_units: Count = 100
     attention_bias: bool = True
     tagger: Tagger = "lexicon"
+    dropout_on: Literal["sentences", "embeddings", "both"] = "sentences"
+    features: FeatureSet = "corrected"
+    dev_top: Count = 100
 
 
 def neural_spec(name: str, factory: Any, config: NeuralSettings, **fields: Any) -> ModelSpec:
@@ -44,4 +55,5 @@ def neural_spec(name: str, factory: Any, config: NeuralSettings, **fields: Any) 
         "quick": {"epochs": 2},
         "uses_gpu": True,
     }
-    return ModelSpec(name, factory, config=config, **(usual | fields))
+    notes = {"collapsed_encoder": "runs with a collapsed encoder: {total}", **fields.pop("shown_notes", {})}
+    return ModelSpec(name, factory, config=config, shown_notes=notes, **(usual | fields))

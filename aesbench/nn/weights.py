@@ -1,5 +1,7 @@
 """A network's weights as one vector, and the optimiser that moves it."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
@@ -22,8 +24,14 @@ class Weights:
 
     def gradient(self, loss: Tensor) -> Tensor:
         """The loss's gradient, laid out like ``vector``."""
-        parts = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        return torch.cat([part.reshape(-1) for part in parts])
+        return self.gradients(loss, [self])[0]
+
+    @staticmethod
+    def gradients(loss: Tensor, modules: Sequence["Weights"]) -> list[Tensor]:
+        """The loss's gradient for each of several modules' weights, from one backward pass."""
+        parameters = [parameter for weights in modules for parameter in weights.parameters]
+        parts = iter(torch.autograd.grad(loss, parameters, materialize_grads=True))
+        return [torch.cat([next(parts).reshape(-1) for _ in weights.parameters]) for weights in modules]
 
 
 class RMSprop:

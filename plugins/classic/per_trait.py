@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from aesbench.nn import Batch, Network, NeuralModel, Randomness, Training, Weights, masked_mse
+from aesbench.nn import Batch, Network, NeuralModel, Randomness, Training, Weights
 
 
 class SideBySide(Network):
@@ -32,9 +32,7 @@ class PerTraitModel(NeuralModel):
 
     def learn(self, training: Training) -> None:
         """Train the networks of the traits that a target has, or all of them if there is no target."""
-        task = training.context.task
-        asked = {trait for prompt in task.targets for trait in prompt.scales} or set(task.traits)
-        work = task.train.mask.sum(axis=0) * [trait in asked for trait in task.traits]
+        work = training.context.task.train.mask.sum(axis=0) * training.wanted
         ends = work.cumsum() / max(work.sum(), 1)
         for column in np.flatnonzero(work).tolist():
             self.learn_trait(training, column, ends[column] - work[column] / work.sum(), ends[column])
@@ -44,7 +42,10 @@ class PerTraitModel(NeuralModel):
         weights, rows = Weights(network), np.flatnonzero(task.train.mask[:, column])
         training.random.restart(task.traits[column])
         one_pass = training.descent(
-            network, weights, lambda batch: masked_mse(network(batch), batch.scores[:, column, None]), rows
+            network,
+            weights,
+            lambda batch: training.scoring_loss(network(batch), batch.scores[:, column, None]),
+            rows,
         )
         for _ in training.epochs(network, weights, task.traits[column], start, end):
             one_pass()

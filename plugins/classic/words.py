@@ -19,7 +19,7 @@ class WordModel(NeuralModel):
     config: WordSettings
 
     def prepare(self, essays: Essays) -> None:
-        words = analyse(essays.texts, tagger=self.config.tagger).vocabulary
+        words = analyse(essays.texts, self.config.tagger, self.config.features).vocabulary
         word_vectors(self.config.vectors, words, self.config.embedding_size)
 
     def learn(self, training: Training) -> None:

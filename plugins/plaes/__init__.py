@@ -21,6 +21,7 @@ class Settings(NeuralSettings):
     beta: Positive = 0.01
     meta_rms_decay: Share = 0.9  # With 0.99, the first steps are ten times beta and can saturate the outputs.
     second_order: bool = False
+    inner_optimiser: Literal["sgd", "rmsprop"] = "sgd"
 
     # Step II: level-aware learning
     contrast: Literal["level-aware", "supervised", "none"] = "level-aware"
@@ -28,10 +29,17 @@ class Settings(NeuralSettings):
     temperature: Positive = 0.07
     low: float = 0.4
     high: float = 0.8
+    contrast_on: Literal["essay", "traits"] = "essay"
+    level_training: Literal["epoch", "step"] = "epoch"  # What a level model does at the start of an epoch.
+    level_restart: bool = False  # Whether it first takes the general model's weights.
 
     def __post_init__(self) -> None:
         if not 0 <= self.low < self.high <= 1:
             raise AesbenchError(f"Levels need 0 <= low < high <= 1, not low={self.low} and high={self.high}.")
+        if self.second_order and self.inner_optimiser != "sgd":
+            raise AesbenchError(
+                "second_order differentiates through a plain step, so it needs inner_optimiser=sgd."
+            )
 
 
 def _report_fields(config: Settings) -> dict[str, Any]:

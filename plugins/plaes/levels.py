@@ -6,16 +6,12 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from aesbench import ScoredEssays
-from aesbench.nn import cosine_logits
+from aesbench.nn import cosine_logits, overall_scores
 
 
 def levels_of(essays: ScoredEssays, low: float, high: float) -> np.ndarray:
     """0 up to ``low``, 2 from ``high``, 1 between: by normalised Overall, or else the mean of the traits."""
-    quality = np.nanmean(essays.scores, axis=1)
-    if "overall" in essays.traits:
-        overall = essays.scores[:, essays.traits.index("overall")]
-        quality = np.where(np.isnan(overall), quality, overall)
-    quality = quality.round(9)  # Many essays lie exactly on a boundary.
+    quality = overall_scores(essays).round(9)  # Many essays lie exactly on a boundary.
     return (quality > low).astype(np.int64) + (quality >= high)
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.func import functional_call
 
-from aesbench.nn import Batch, MultiTraitNetwork, Step, Training, Weights, masked_mse, plain_ops
+from aesbench.nn import Batch, MultiTraitNetwork, RMSprop, Step, Training, Weights, masked_mse, plain_ops
 from aesbench_plugins.plaes import Settings
 
 
@@ -39,13 +39,25 @@ def _draw(training: Training, rows: np.ndarray, size: int) -> tuple[np.ndarray, 
 
 
 def first_order(
-    training: Training, general: Learner, adapted: Learner, alpha: float, meta_gradient: Tensor
+    training: Training,
+    general: Learner,
+    adapted: Learner,
+    alpha: float,
+    meta_gradient: Tensor,
+    inner: RMSprop | None = None,
 ) -> tuple[Step, Step]:
-    """The steps on a task's support and query sets. The second adds the gradient at the adapted weights."""
+    """The steps on a task's support and query sets. The second adds the gradient at the adapted weights.
+
+    The first is a plain gradient step, or one of ``inner``, an optimiser of the adapted weights.
+    """
 
     def adapt(support: Batch) -> None:
         gradient = general.weights.gradient(masked_mse(general.network(support), support.scores))
-        torch.add(general.weights.vector, gradient, alpha=-alpha, out=adapted.weights.vector)
+        if inner:
+            adapted.weights.vector.copy_(general.weights.vector)
+            inner.apply(gradient)
+        else:
+            torch.add(general.weights.vector, gradient, alpha=-alpha, out=adapted.weights.vector)
 
     def test(query: Batch) -> None:
         meta_gradient.add_(adapted.weights.gradient(masked_mse(adapted.network(query), query.scores)))

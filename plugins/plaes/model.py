@@ -28,6 +28,10 @@ STEP_II_ONLY = {
     "temperature",
     "low",
     "high",
+    "contrast_on",
+    "level_training",
+    "level_restart",
+    "dev_top",
 }
 
 
