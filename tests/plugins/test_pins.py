@@ -36,6 +36,7 @@ def pinned(name, version, defaults, case, values):
     """The pinned values of a case. Pinning adds what is missing, and starts afresh only for a new version."""
     path = PINS / f"{name}.json"
     pin = json.loads(path.read_text()) if path.exists() else {}
+    defaults = json.loads(json.dumps(defaults))
     if os.environ.get("AESBENCH_PIN"):
         pin = pin if pin.get("version") == version else {"version": version, "defaults": {}}
         pin["defaults"] = defaults | pin["defaults"]
@@ -43,7 +44,7 @@ def pinned(name, version, defaults, case, values):
         lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in pin.items()]
         path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     assert pin["version"] == version
-    assert pin["defaults"].items() <= json.loads(json.dumps(defaults)).items()
+    assert pin["defaults"].items() <= defaults.items()
     return pin[case]
 
 
@@ -51,7 +52,11 @@ def pinned(name, version, defaults, case, values):
 def predictions(offline_settings):
     def predictions(name, protocol="cross-prompt", track="standard", **settings):
         # A large epsilon keeps RMSprop from magnifying the rounding differences between CPUs.
-        steady = {"rms_epsilon": 0.001} if hasattr(Variant.parse(name).spec.config, "rms_epsilon") else {}
+        # It also mutes small gradients, so PMAES's extra losses get their full weight.
+        config = Variant.parse(name).spec.config
+        steady = {
+            key: x for key, x in {"rms_epsilon": 0.001, "auxiliary_scale": 1}.items() if hasattr(config, key)
+        }
         variant = Variant.parse(name, offline_settings(name) | steady | settings)
         experiment = Experiment(
             variant, aesbench.load_corpus("demo"), aesbench.Selection("demo", track, protocol)
@@ -76,6 +81,7 @@ def test_a_change_of_results_comes_with_a_new_version(name, protocol, track, pre
         *((name, "contrast_weight") for name in ("supcl", "pg-supcl", "plaes", "plaes-no-pg")),
         ("pmaes", "mapping_weight"),
         ("pmaes", "correlation_weight"),
+        ("moose-features", "ranking_weight"),
     ],
 )
 def test_removing_a_loss_fails_the_pin(name, loss, predictions):
