@@ -15,6 +15,7 @@ class PublishedRow(msgspec.Struct, frozen=True):
 
     Attributes:
         by_target, by_trait: QWK in the table's order, then the printed average.
+        average: The mean over targets, if the targets' own figures are not known.
         targets: The targets of ``by_target``, if they are not all of the table's.
         pooled: Metrics over all prompts' essays together.
     """
@@ -26,6 +27,7 @@ class PublishedRow(msgspec.Struct, frozen=True):
     targets: list[str] = []
     by_target: list[float] = []
     by_trait: list[float] = []
+    average: float | None = None
     pooled: dict[str, float] = {}
 
 
