@@ -13,9 +13,9 @@ from aesbench.corpora.catalog import load_corpus
 from aesbench.corpora.rubrics import PromptTexts
 from aesbench.data.archives import File
 from aesbench.data.corpus import Corpus, Prompt
-from aesbench.data.formats import decode
-from aesbench.data.tables import _text as cell_text
-from aesbench.data.tables import column_key, read_table
+from aesbench.data.decoding import cell_text, decode
+from aesbench.data.table import column_key
+from aesbench.data.tables import Header, find_table
 from aesbench.errors import AesbenchError, first_few, unknown
 
 log = logging.getLogger(__name__)
@@ -114,20 +114,13 @@ def _entries(path: Path) -> dict[str, Any]:
 
 
 def _rows(path: Path) -> dict[str, dict[str, str]]:
-    errors = []
-    for column in _ID_COLUMNS:
-        try:
-            table = read_table(path, [column])
-        except AesbenchError as error:
-            errors.append(error)
-            continue
-        others = [name for name in table.cells if column_key(name) != column_key(column)]
-        return {
-            id_: {name: table.cells[name][row] for name in others}
-            for row, id_ in enumerate(table.ids(column))
-        }
-    # A fault in the rows says more than that one of the possible id columns is absent.
-    raise next((error for error in errors if "has no column named" not in str(error)), errors[-1])
+    names = {"prompt": _ID_COLUMNS, "wording": _WORDING[:3], "passage": _PASSAGE, "rubric": ["rubric"]}
+    table = find_table(path, Header(names, ["prompt"]))
+    column = next((name for name in _ID_COLUMNS if name in table), "prompt")
+    others = [name for name in table.cells if column_key(name) != column_key(column)]
+    return {
+        id_: {name: table.cells[name][row] for name in others} for row, id_ in enumerate(table.ids(column))
+    }
 
 
 def _texts(place: str, entry: object, prompt: Prompt, traits: Iterable[str]) -> tuple[PromptTexts, list[str]]:
