@@ -12,7 +12,7 @@ from .data.essays import ScoredEssays as ScoredEssays
 from .data.scale import Scale as Scale
 from .data.spec import CorpusSpec as CorpusSpec
 from .data.spec import Download as Download
-from .data.tables import Table as Table
+from .data.table import Table as Table
 from .data.tables import read_table as read_table
 from .errors import AesbenchError as AesbenchError
 from .files import digest as digest
@@ -39,6 +39,8 @@ from .reporting.leaderboard import leaderboard as leaderboard
 from .results.record import Record as Record
 from .runs.check import CheckFailed as CheckFailed
 from .runs.check import check_model as check_model
+from .runs.manage import list_runs as list_runs
+from .runs.manage import remove_runs as remove_runs
 from .runs.outcome import Outcome as Outcome
 from .runs.outcome import RunsFailed as RunsFailed
 from .runs.run import run as run

@@ -24,6 +24,13 @@ def qwk(gold: ArrayLike, predicted: ArrayLike) -> float:
     return float(2 * covariance / (g.var() + p.var() + (g.mean() - p.mean()) ** 2))
 
 
+def qwk_of_sums(sums: np.ndarray) -> np.ndarray:
+    """Many QWKs at once, from the sums of 1, g, p, g², p² and gp along the first axis."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        g, p, gg, pp, gp = sums[1:] / sums[0]
+        return np.where((sums[0] > 0) & (gg - g * g > 1e-9), 2 * (gp - g * p) / (gg + pp - 2 * g * p), np.nan)
+
+
 def pearson(gold: ArrayLike, predicted: ArrayLike) -> float:
     """Pearson's r; NaN if either side does not vary."""
     g, p = np.asarray(gold, float), np.asarray(predicted, float)

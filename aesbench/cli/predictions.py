@@ -8,6 +8,7 @@ import typer
 
 import aesbench
 from aesbench.cli import options
+from aesbench.cli.data import ColumnNames, column_names
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
 
 app = typer.Typer()
@@ -45,10 +46,13 @@ def evaluate(
     seed: Annotated[
         int, typer.Option(min=0, max=2**32 - 1, help="Tells several runs of one system apart.")
     ] = DEFAULT_SEEDS[0],
+    columns: ColumnNames = None,
     replace: options.Replace = False,
 ) -> None:
     """Score an outside system's predictions, and store them as a row to compare."""
-    records = aesbench.evaluate(file, name, selection, seed=seed, replace=replace)
+    records = aesbench.evaluate(
+        file, name, selection, seed=seed, replace=replace, columns=column_names(columns)
+    )
     log.info("Stored %s with seed %d on %d targets.", name, seed, len(records))
     typer.echo(aesbench.compare([f"{name}@local"], selection).render(), nl=False)
 

@@ -40,6 +40,13 @@ def run(
         list[str] | None,
         typer.Option("--sweep", metavar="KEY=A,B", help="Run each value. Repeat it for a grid."),
     ] = None,
+    choose_on: Annotated[
+        str,
+        typer.Option(
+            help="With --sweep: dev, or prompts for left-out source prompts, at three more fits a run."
+        ),
+    ] = "dev",
+    tag: Annotated[str, typer.Option(help="A label for these runs in 'aesbench runs list'.")] = "",
     device: options.Device = "auto",
     jobs: Annotated[
         int | None,
@@ -64,11 +71,18 @@ def run(
         list[str] | None,
         typer.Option("--sbatch", metavar="KEY=VALUE", help="With --slurm: another option, such as mem=4G."),
     ] = None,
+    array_size: Annotated[
+        int, typer.Option(min=1, help="With --slurm: the most tasks in one array, if your site limits that.")
+    ] = 1000,
+    array_throttle: Annotated[
+        int | None, typer.Option(min=1, help="With --slurm: the most tasks of an array that run at once.")
+    ] = None,
 ) -> None:
     """Train and score what is not yet in the store."""
-    resources = aesbench.Slurm(partition, gpus, time, dict(text.partition("=")[::2] for text in sbatch or ()))
+    further = dict(text.partition("=")[::2] for text in sbatch or ())
+    resources = aesbench.Slurm(partition, gpus, time, further, array_size, array_throttle)
     if not slurm and resources != aesbench.Slurm():
-        raise AesbenchError("--partition, --gpus, --time and --sbatch need --slurm.")
+        raise AesbenchError("--partition, --gpus, --time, --sbatch and the array options need --slurm.")
     for dataset in (*selection.datasets, *selection.train_on):
         offer_download(dataset)
     try:
@@ -78,6 +92,8 @@ def run(
             seeds=None if seeds is None else _seeds(seeds),
             settings=options.settings_of(settings),
             sweep={key: _values(text) for key, text in options.settings_of(sweep).items()},
+            choose_on=choose_on,
+            tag=tag,
             device=device,
             jobs=jobs,
             dry_run=dry_run,

@@ -43,6 +43,7 @@ DEMO = CorpusSpec(
 ASAP = CorpusSpec(
     "asap++",
     "aesbench.corpora.asap:read",
+    paper="Mathias and Bhattacharyya 2018",
     summary="US school essays, grades 7 to 10; the field's benchmark",
     needs="Kaggle's training_set_rel3.tsv (loose or zipped) and ASAP++'s Prompt-1.csv to Prompt-6.csv",
     terms=(
@@ -64,6 +65,7 @@ ASAP = CorpusSpec(
 ELLIPSE = CorpusSpec(
     "ellipse",
     "aesbench.corpora.ellipse:read",
+    paper="Crossley et al. 2023",
     summary="Essays by English learners in US schools, in half points",
     needs="ELLIPSE_Final_github_train.csv, ELLIPSE_Final_github_test.csv or both",
     terms="The ELLIPSE corpus (Crossley et al.), CC BY-NC-SA 4.0.",
@@ -79,6 +81,7 @@ ELLIPSE = CorpusSpec(
 ELLIPSE_TEST = CorpusSpec(
     "ellipse-test",
     "aesbench.corpora.ellipse:read_test",
+    paper="Crossley et al. 2023",
     summary="The official test file of ELLIPSE, with all its 44 prompts",
     needs="ELLIPSE_Final_github_test.csv, loose or in its zip",
     terms=ELLIPSE.terms,
@@ -89,6 +92,7 @@ ELLIPSE_TEST = CorpusSpec(
 PERSUADE_15K = CorpusSpec(
     "persuade-15k",
     "aesbench.corpora.persuade:read_15k",
+    paper="Crossley et al. 2024",
     summary="1,000 US school essays on each of PERSUADE's 15 prompts, scored 1 to 6",
     needs="the folders data/0 to data/14 of github.com/mariebexte/generalizing-similarity, loose or zipped",
     terms=f"{_PERSUADE_TERMS} The sample is that of Bexte, Ding and Horbach (2025).",
@@ -102,6 +106,7 @@ PERSUADE_15K = CorpusSpec(
 PERSUADE = CorpusSpec(
     "persuade",
     "aesbench.corpora.persuade:read_whole",
+    paper="Crossley et al. 2024",
     summary="The whole of PERSUADE 2.0, with subgroups",
     needs="persuade_2.0_human_scores_demo_id_github.csv, or persuade_corpus_2.0_train.csv and _test.csv",
     terms=_PERSUADE_TERMS,
@@ -110,6 +115,7 @@ PERSUADE = CorpusSpec(
 ASAP2 = CorpusSpec(
     "asap2",
     "aesbench.corpora.persuade:read_asap2",
+    paper="Crossley et al. 2025",
     summary="ASAP 2.0: source-based essays on 7 of PERSUADE's prompts, with subgroups",
     needs="ASAP_2_Final_github_train.csv and ASAP_2_Final_github_test.csv",
     terms="The ASAP 2.0 corpus (Crossley et al.). Its terms are at github.com/scrosseye/ASAP_2.0.",
@@ -117,6 +123,7 @@ ASAP2 = CorpusSpec(
 ICLE = CorpusSpec(
     "icle",
     "aesbench.corpora.icle:read",
+    paper="Persing and Ng 2014",
     summary="University learners' essays with prompt adherence scores and folds",
     needs=(
         "your ICLE export (one .txt for each essay, and metadata.csv), PromptAdherenceScores.txt and "

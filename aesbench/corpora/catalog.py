@@ -74,8 +74,8 @@ def add_corpus(
     """Import a corpus into the data folder. A failed import changes nothing there.
 
     For a known corpus, such as ``asap++``, ``paths`` are its files, or folders or zip archives of them.
-    Any other name is your own corpus, in one table that ``layout`` or the TOML file ``config`` describes, as
-    in ``add_corpus("mine", "essays.csv", range="1:6")``.
+    Any other name is your own corpus, in a table, or in documents with a table of their scores. ``layout``
+    or the TOML file ``config`` describes it, as in ``add_corpus("mine", "essays.csv", range="1:6")``.
     """
     if name in ("suite", "all"):
         raise AesbenchError(f"--dataset {name} has a meaning of its own. Give your corpus another name.")
@@ -91,11 +91,13 @@ def add_corpus(
         if not paths:
             raise AesbenchError(f"Name the folder that holds {spec.needs}.")
         corpus = spec.read(*map(Path, paths))
-    elif len(paths) != 1 or Path(paths[0]).is_dir():
+    elif not (config or layout):  # Ranges are always needed, so this is more likely a mistyped name.
         hint = unknown("built-in corpus", name, [each.name for each in _specs().values() if each.needs])
-        raise AesbenchError(f"Your own corpus must be one file. {hint}")
+        raise AesbenchError(
+            f"No range is declared. For a corpus of your own, give the rubric's, as in --range 1:6. {hint}"
+        )
     else:
-        corpus = own.read(name, Path(paths[0]), resolve_layout(config, layout))
+        corpus = own.read(name, list(map(Path, paths)), resolve_layout(config, layout))
     corpus = checked(corpus)
     storage.save(corpus, replace)
     for note in corpus.notes:

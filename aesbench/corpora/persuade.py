@@ -42,7 +42,7 @@ def _files(found: FileSet, *patterns: str) -> list[File]:
     def matches(file: File) -> bool:
         return any(fnmatch(Path(str(file)).name.lower(), pattern.lower()) for pattern in patterns)
 
-    if files := list(filter(matches, found._walk())):
+    if files := list(filter(matches, found)):
         return files
     raise found.lacks(" or ".join(patterns))
 

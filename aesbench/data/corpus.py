@@ -4,11 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from aesbench.data.scale import Scale
 from aesbench.files import digest
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Prompt:
     @property
     def ranges(self) -> dict[str, Range]:
         """Each trait's scale, reduced to what can change a result."""
-        return {trait: Range(scale.low, scale.high, scale.step) for trait, scale in self.scales.items()}
+        return {trait: Range(scale.worst, scale.best, scale.step) for trait, scale in self.scales.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +102,17 @@ class Corpus:
     def scored(self) -> np.ndarray:
         """True where an essay has a score for a trait."""
         return ~np.isnan(self.scores)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A line for each essay, with its id, prompt, text, scores, subgroups, labels and ratings."""
+        import pandas as pd
+
+        essays = {"essay_id": self.ids, "prompt": self.prompt_ids, "text": self.texts}
+        scores = dict(zip(self.traits, self.scores.T, strict=True))
+        raters = {
+            f"{trait}_rater_{n + 1}": pair[:, n] for trait, pair in self.ratings.items() for n in (0, 1)
+        }
+        return pd.DataFrame({**essays, **scores, **self.groups, **self.labels, **raters})
 
     def rows(self, *prompt_ids: str) -> np.ndarray:
         """The row numbers of the essays on these prompts."""

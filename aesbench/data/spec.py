@@ -38,6 +38,7 @@ class CorpusSpec:
         terms: Who made the data, and on what terms. Shown before a download.
         essays: The size of the whole corpus, if known, so that a part of it is shown as one.
         fingerprint: That of the official copy, if known, so that any other copy is shown as one.
+        paper: Its citation, as in ``Crossley et al. 2024``.
         downloads: The files that ``aesbench data fetch NAME`` puts in a folder for the reader.
     """
 
@@ -49,6 +50,7 @@ class CorpusSpec:
     essays: int | None = None
     downloads: tuple[Download, ...] = ()
     fingerprint: str = ""
+    paper: str = ""
 
     def caveat(self, corpus: Corpus) -> str:
         """How a copy differs from the corpus that this name stands for; empty if it does not."""

@@ -19,6 +19,7 @@ from aesbench.errors import AesbenchError
 from aesbench.evaluation import anchors
 from aesbench.evaluation.means import Cells, Key
 from aesbench.files import check_format, digest
+from aesbench.metrics import qwk_of_sums
 from aesbench.results.catalog import Results
 from aesbench.results.record import Cell, Predictions
 from aesbench.results.row import Row
@@ -202,12 +203,7 @@ class _Draws:
         if without is not None:
             at = (slice(None), np.arange(DRAWS)[:, None], without.anchors)
             sums = sums - _sums(self.gold[:, without.anchors], self.scores[at], self.counted[at])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            g, p, gg, pp, gp = sums[1:] / sums[0]
-            kappas = np.where(
-                (sums[0] > 0) & (gg - g * g > 1e-9), 2 * (gp - g * p) / (gg + pp - 2 * g * p), np.nan
-            )
-        return dict(zip(self.traits, kappas, strict=True))
+        return dict(zip(self.traits, qwk_of_sums(sums), strict=True))
 
 
 def _sums(gold: np.ndarray, scores: np.ndarray, counted: np.ndarray) -> np.ndarray:

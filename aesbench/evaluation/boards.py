@@ -9,7 +9,7 @@ from aesbench.errors import AesbenchError
 from aesbench.evaluation.anchored import anchored_results
 from aesbench.evaluation.means import better_sign, by_trait
 from aesbench.evaluation.notes import method_notes, row_notes, seed_notes
-from aesbench.evaluation.pairs import PairedTest, Panel, paired_tests
+from aesbench.evaluation.pairs import PairedTest, Panel, TestList, paired_tests
 from aesbench.evaluation.row_summary import (
     RowSummary,
     check_one_corpus,
@@ -134,7 +134,7 @@ def _ranked(
 
     def against(rivals: Sequence[RowSummary]) -> list[PairedTest]:
         pairs = [(each.name, rival.name) for rival in rivals[:1] for each in ranked if each is not rival]
-        return [test for metric in metrics for test in paired_tests(panels, pairs, metric)]
+        return TestList(test for metric in metrics for test in paired_tests(panels, pairs, metric))
 
     noted = [*summaries, *others]
     notes = method_notes(noted, selection, metrics, anchors) + row_notes(noted, metrics)

@@ -7,9 +7,10 @@ from itertools import combinations
 
 from aesbench.errors import AesbenchError, first_few
 from aesbench.evaluation.anchored import anchored_results
+from aesbench.evaluation.bootstrap import BootstrapTest, bootstrap_tests, resampled_qwk
 from aesbench.evaluation.means import by_trait
 from aesbench.evaluation.notes import method_notes, row_notes, seed_notes
-from aesbench.evaluation.pairs import PairedTest, Panel, paired_tests
+from aesbench.evaluation.pairs import PairedTest, Panel, TestList, paired_tests
 from aesbench.evaluation.row_summary import (
     RowSummary,
     check_one_corpus,
@@ -41,9 +42,10 @@ class ComparedRows:
     metrics: list[str]
     grid: Grid
     rows: list[RowSummary]
-    tests: list[PairedTest]
+    tests: TestList[PairedTest]
     notes: list[str]
     parts: list["ComparedRows"] = field(default_factory=list)
+    bootstrap: TestList[BootstrapTest] = field(default_factory=TestList)
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,13 @@ class Tests:
     wanted: bool = False
     against: int | None = None
 
-    def of(self, panels: Sequence[Panel], metrics: Sequence[str]) -> list[PairedTest]:
-        labels = list(panels[0].summaries)
-        pairs = list(combinations(labels, 2)) if self.wanted else []
-        if self.against is not None:
-            pairs = [(label, labels[self.against]) for label in labels if label != labels[self.against]]
-        tests = []
+    def pairs(self, labels: Sequence[str]) -> list[tuple[str, str]]:
+        if self.against is None:
+            return list(combinations(labels, 2)) if self.wanted else []
+        return [(label, labels[self.against]) for label in labels if label != labels[self.against]]
+
+    def of(self, panels: Sequence[Panel], metrics: Sequence[str]) -> TestList[PairedTest]:
+        pairs, tests = self.pairs(list(panels[0].summaries)), TestList[PairedTest]()
         for metric in metrics:
             tests += paired_tests(panels, pairs, metric)
             is_pooled = any(each.scores[metric].pooled for each in panels[0].summaries.values())
@@ -116,6 +119,32 @@ def compare_corpora(
         notes,
         list(parts),
     )
+
+
+def with_bootstrap(
+    compared: ComparedRows, found: Sequence[tuple[Sequence[Row | PublishedRow], Results]], tests: Tests
+) -> ComparedRows:
+    """A comparison with the bootstrap of its pairs, or of all pairs if it has no tests."""
+    headlines = {
+        row.label: value
+        for row in compared.rows
+        if "qwk" in row.scores and (value := row.headline()) is not None
+    }
+    if (
+        len(headlines) < len(compared.rows)
+        or compared.selection.rules.recalibrates
+        or "paper" in [row.source for row in compared.rows]
+    ):
+        raise AesbenchError(
+            "The bootstrap is of mean QWK, from stored predictions. It takes no @paper row, no row with "
+            "missing targets and no anchors."
+        )
+    draws = []
+    for part, (rows, results) in zip(compared.parts or [compared], found, strict=True):
+        measured = [row for row in rows if isinstance(row, Row)]
+        draws.append(resampled_qwk(measured, results.corpus_of(measured[0]), part.grid))
+    pairs = replace(tests, wanted=True).pairs(list(headlines))
+    return replace(compared, bootstrap=TestList(bootstrap_tests(draws, headlines, pairs)))
 
 
 def _on_one_corpus(

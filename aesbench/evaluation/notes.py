@@ -99,7 +99,7 @@ def row_notes(summaries: Sequence[RowSummary], metrics: Sequence[str]) -> list[s
                 targets_of[name].append(target)
             choices = "; ".join(f"{name} for {', '.join(targets)}" for name, targets in targets_of.items())
             notes.append(
-                f"{summary.label} is the row to report for its sweep, since it chooses on dev scores and "
+                f"{summary.label} is the row to report for its sweep, since it chooses on source scores and "
                 f"never on the target's. It chose {choices}."
             )
         if summary.collapsed:

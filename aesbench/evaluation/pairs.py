@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from operator import attrgetter
 from statistics import fmean
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from aesbench.evaluation.anchored import Anchored
 from aesbench.evaluation.means import Key, Mean, better_sign, by_target, by_trait
@@ -13,6 +13,10 @@ from aesbench.evaluation.significance import ALPHA, holm, paired_t_test
 from aesbench.results.published import Grid
 from aesbench.results.row import Row
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
 Pairing = Literal["prompt", "trait"]
 
 
@@ -41,6 +45,15 @@ class PairedTest:
     p: float | None
     p_holm: float | None = None
     better: str | None = None
+
+
+class TestList(list[T]):
+    """A list of tests."""
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(list(map(vars, self)))
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from aesbench.results.matching import declarations_of, installed_spec
 from aesbench.results.published import Grid, PublishedRow, PublishedTable
 from aesbench.results.record import Record
 from aesbench.results.row import Row, RowSource
+from aesbench.results.sweeps import ON_DEV, ON_PROMPTS, source_score
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class RowSummary:
         baseline: Leaderboards test every row against it.
         rescored: It was run on more essays, and scored again on the selected ones.
         traits: Those that it was trained on; empty for all.
+        dev_score, left_out_score: The means of the source scores that a sweep chooses by.
         copies: The source essays that were left out of its training, as copies of others.
         unchecked: Its plugin is not loaded, so its code may have changed since it was run.
         uses: The word vectors, encoders and other outside inputs that it read.
@@ -61,6 +63,8 @@ class RowSummary:
     rescored: bool = False
     traits: list[str] = field(default_factory=list)
     copies: int = 0
+    dev_score: float | None = None
+    left_out_score: float | None = None
     shortened: bool = False
     self_declared: bool = False
     unchecked: bool = False
@@ -137,6 +141,8 @@ def measured_summary(
         baseline=declared.baseline,
         rescored=bool(row.essays),
         traits=first.traits,
+        dev_score=source_score(runs, ON_DEV),
+        left_out_score=source_score(runs, ON_PROMPTS),
         copies=first.essays.get("copies", 0),
         shortened=row.shortened,
         self_declared=first.self_declared,
@@ -209,6 +215,8 @@ def summary_over_corpora(summaries: Mapping[str, RowSummary], corpora: int) -> R
         rescored=any(each.rescored for each in parts),
         copies=sum(each.copies for each in parts),
         command="",
+        dev_score=None,
+        left_out_score=None,
     )
 
 

@@ -61,7 +61,7 @@ def fit_model(
 
 def declared_prompt(spec: ModelSpec, prompt: Prompt) -> Prompt:
     """A prompt without the parts that the model does not say it reads. They cannot affect its results."""
-    declared = Prompt(prompt.id, prompt.scales)
+    declared = Prompt(prompt.id, {trait: scale.rising for trait, scale in prompt.scales.items()})
     if spec.reads_prompts:
         declared = replace(declared, task=prompt.task, grade=prompt.grade, genre=prompt.genre)
     if spec.reads_rubrics:

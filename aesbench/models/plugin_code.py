@@ -73,6 +73,12 @@ def locate(name: str) -> Path | None:
     return None
 
 
+def own_module(name: str) -> Path | None:
+    """The file or folder of a top-level module that its user may edit, as opposed to an installed library."""
+    path = None if not name or name in _NEVER_OWN else locate(name)
+    return path if path and path.exists() and not _holds_libraries(path.parent) else None
+
+
 def _candidate(name: str, folder: Path) -> Path | None:
     """A module that lies beside the plugin, or in a checkout where it may be edited."""
     path = locate(name)

@@ -71,6 +71,7 @@ class ModelSpec:
             runs one seed unless told otherwise, and is tried on a few essays before the rest.
         noisy: Asked twice, it may answer differently. Its scores are then not checked against each other.
         deterministic: The seed changes nothing, so one seed is run, and tables ask for no more.
+        display_name, bibtex: Its name and its BibTeX entry in a paper's table.
         baseline: Leaderboards test every row against it.
         metric_setting: The setting that names the metric which the model is tuned for, if it has one.
         shown_notes: For a numeric note that tables should show, its wording. ``{mean}`` and ``{total}`` stand
@@ -102,6 +103,8 @@ class ModelSpec:
     noisy: bool = False
     deterministic: bool = False
     baseline: bool = False
+    display_name: str = ""
+    bibtex: str = ""
     metric_setting: str = ""
     shown_notes: Mapping[str, str] = field(default_factory=dict)
     embedding_stages: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace as changed
 from importlib.metadata import version
 from operator import attrgetter
@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aesbench.corpora.catalog import load_corpus
-from aesbench.data.tables import column_key, read_table
+from aesbench.data.table import column_key
 from aesbench.errors import AesbenchError, first_few
 from aesbench.models.registry import registered
 from aesbench.outside.cells import outside_experiment, require_own_runs
-from aesbench.outside.predictions import read_predictions
+from aesbench.outside.predictions import prediction_table, read_predictions
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
 from aesbench.protocol.splits import Target
 from aesbench.protocol.targets import tested_rows
@@ -37,15 +37,18 @@ def evaluate(
     *,
     seed: int = DEFAULT_SEEDS[0],
     replace: bool = False,
+    columns: Mapping[str, str] | None = None,
 ) -> list[Record]:
     """Score an outside system's predictions and store them as the row ``name``, one run for each target.
 
     The table has the form that ``export`` gives, and must cover every essay of the selected targets. The
-    selection's track is taken on trust, and the row says so. Another ``seed`` adds to the row.
+    selection's track is taken on trust, and the row says so. Another ``seed`` adds to the row. ``columns``
+    gives the table's own names for ``essay_id``, ``prompt`` or a trait.
     """
     require_own_runs(selection)
     _check_name(name)
-    table, corpus = read_table(predictions, ["essay_id"]), load_corpus(selection.dataset)
+    corpus = load_corpus(selection.dataset)
+    table = prediction_table(predictions, corpus, columns)
     experiment, targets = outside_experiment(corpus, selection)
     traits = [trait for trait in corpus.traits if any(trait in experiment.targets[each] for each in targets)]
     given = [trait for trait in traits if trait in table or selection.traits]
@@ -59,12 +62,7 @@ def evaluate(
         experiment, targets = outside_experiment(corpus, changed(selection, traits=tuple(given)))
 
     rows = {target: tested_rows(corpus, [target], selection, seed) for target in targets}
-    found = read_predictions(
-        table,
-        corpus,
-        {target: experiment.targets[target] for target in targets},
-        *([rows] if selection.conditions else []),
-    )
+    found = read_predictions(table, corpus, {target: experiment.targets[target] for target in targets}, rows)
     runs = [(_record(name, experiment, target, seed, each), each) for target, each in found.items()]
     _store(runs, replace)
     return [record for record, _ in runs]

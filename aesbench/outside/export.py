@@ -8,7 +8,8 @@ from aesbench.data.corpus import corpus_label
 from aesbench.errors import AesbenchError, first_few, unknown
 from aesbench.outside.cells import require_own_runs
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
-from aesbench.reporting.comparison import Sheet
+from aesbench.reporting.document import Sheet
+from aesbench.results.catalog import Results
 from aesbench.results.lookup import find_row
 
 if TYPE_CHECKING:
@@ -17,15 +18,25 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def export(model: str, selection: Selection = Selection(), *, seed: int | None = None) -> "pd.DataFrame":
+def export(
+    model: str, selection: Selection = Selection(), *, seed: int | None = None, true_scores: bool = False
+) -> "pd.DataFrame":
     """One seed's unrounded predictions on the prompts' own scales: ``essay_id``, ``prompt`` and each trait.
 
-    The seed is by default the lowest of those that cover the most targets.
+    The seed is by default the lowest of those that cover the most targets. With ``true_scores``, each trait
+    also has a column ``TRAIT_true``.
     """
     import pandas as pd
 
     header, rows = exported(model, selection, seed)
-    return pd.DataFrame(rows, columns=header)
+    frame = pd.DataFrame(rows, columns=header)
+    if true_scores:
+        corpus = Results(selection).corpus_of(find_row(model, selection))
+        scores = corpus.scores[corpus.locate(frame["essay_id"])]
+        frame = frame.assign(
+            **{f"{trait}_true": scores[:, corpus.traits.index(trait)] for trait in header[2:]}
+        )
+    return frame
 
 
 def exported(model: str, selection: Selection, seed: int | None) -> Sheet:

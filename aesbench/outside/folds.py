@@ -17,7 +17,7 @@ from aesbench.files import digest, write_atomically
 from aesbench.outside.cells import outside_experiment, require_own_runs
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
 from aesbench.protocol.splits import Target
-from aesbench.reporting.comparison import Sheet
+from aesbench.reporting.document import Sheet
 
 _WRITERS: dict[str, Callable[[Sequence[str], list[list[object]]], bytes]] = {
     "csv": lambda header, rows: render_csv(header, rows).encode(),
@@ -60,7 +60,9 @@ def export_folds(
                 sheets[folder / f"{part}.{format}"] = partial(_essays, essays)
     if not replace and (taken := next(filter(Path.exists, sheets), None)):
         raise AesbenchError(f"{taken} already exists. Choose another folder, or add --replace.")
-    for path, sheet in sheets.items():
+    for path in sheets:  # A stopped export must not leave old and new splits side by side.
+        path.unlink(missing_ok=True)
+    for path, sheet in reversed(sheets.items()):  # The prompts come last, and show that it is whole.
         write_atomically(path, _WRITERS[format](*sheet()))
     return list(sheets)
 
@@ -85,8 +87,18 @@ def _essays(essays: Essays) -> Sheet:
 
 
 def _prompts(corpora: Sequence[Corpus]) -> Sheet:
-    return ["prompt", "trait", "low", "high", "step", "grade", "genre", "task"], [
-        [prompt.id, trait, scale.low, scale.high, scale.step, prompt.grade, prompt.genre, prompt.task]
+    return ["prompt", "trait", "low", "high", "step", "grade", "genre", "task", "range"], [
+        [
+            prompt.id,
+            trait,
+            scale.low,
+            scale.high,
+            scale.step,
+            prompt.grade,
+            prompt.genre,
+            prompt.task,
+            str(scale),
+        ]
         for corpus in corpora
         for prompt in corpus.prompts.values()
         for trait, scale in prompt.scales.items()

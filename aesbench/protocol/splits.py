@@ -137,7 +137,7 @@ class Splitter:
         parts = [self._all_scored.take(rows) for rows in (train, dev)]
         if others:
             parts = [theirs + ours for theirs, ours in zip(others, parts, strict=True)]
-        train_essays, dev_essays = (_with_traits(part, traits) for part in parts)
+        train_essays, dev_essays = (with_traits(part, traits) for part in parts)
         return Task(
             train_essays, dev_essays, strict=self.selection.rules.strict, protocol=self.selection.protocol
         )
@@ -184,7 +184,7 @@ def splits_of(
     ).splits([target])
 
 
-def _with_traits(essays: ScoredEssays, traits: Sequence[str]) -> ScoredEssays:
+def with_traits(essays: ScoredEssays, traits: Sequence[str]) -> ScoredEssays:
     """The essays that have one of the traits, with those columns alone."""
     scores = essays.scores.take([essays.traits.index(trait) for trait in traits], axis=1)
     narrowed = replace(essays, traits=tuple(traits), scores=scores)

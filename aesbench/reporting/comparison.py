@@ -1,19 +1,21 @@
 """``compare``: some rows side by side, as a document and as CSV."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, fields, replace
+from dataclasses import astuple, dataclass, replace
 
 from aesbench.data.delimited import render_csv
 from aesbench.errors import AesbenchError
 from aesbench.evaluation.anchored import DEFAULT_ANCHORS
-from aesbench.evaluation.comparison import ComparedRows, Tests, compare_corpora
-from aesbench.evaluation.means import Mean, MetricSummary
+from aesbench.evaluation.bootstrap import DRAWS, BootstrapTest
+from aesbench.evaluation.comparison import ComparedRows, Tests, compare_corpora, with_bootstrap
+from aesbench.evaluation.means import Mean, MetricSummary, better_sign
 from aesbench.evaluation.pairs import PairedTest
 from aesbench.evaluation.row_summary import RowSummary
 from aesbench.evaluation.significance import ALPHA
 from aesbench.metrics import METRICS
 from aesbench.protocol.selection import Selection
-from aesbench.reporting.document import Block, Bullets, Commands, Heading, Rendered, TextTable
+from aesbench.reporting.document import Block, Bullets, Commands, Heading, Rendered, Sheet, TextTable
+from aesbench.reporting.paper import paper_table, references
 from aesbench.reporting.tables import (
     ABSENT,
     BY_CORPUS,
@@ -29,22 +31,49 @@ from aesbench.reporting.tables import (
 from aesbench.results.catalog import results_by_corpus
 from aesbench.results.lookup import find_all
 
-Sheet = tuple[list[str], list[list[object]]]
-
 _CAPTIONS = {
     "prompt": "Two-sided t-test, paired by prompt, on means over seeds",
     "trait": "Two-sided t-test, paired by trait; not independent (traits share prompts), so no verdict",
 }
 
 
+@dataclass(frozen=True)
 class Comparison(ComparedRows, Rendered):
-    """The result of ``compare``. Print it, or ``render`` it as ``md``, ``latex``, ``csv`` or ``json``."""
+    """The result of ``compare``. Print it, or ``render`` it as md, latex, csv, json or bibtex.
+
+    Attributes:
+        table: The one table that it is rendered as, if one was asked for.
+    """
+
+    table: str = ""
 
     def blocks(self) -> list[Block]:
-        return comparison_blocks(self)
+        return [paper_table(self, self.table)] if self.table else comparison_blocks(self)
+
+    def sheet(self) -> Sheet:
+        return figures_sheet(self)
 
     def csv(self) -> str:
-        return comparison_csv(self)
+        """The one table; or else the tests, if there are any; or else every figure."""
+        if self.table:
+            table = paper_table(self, self.table)
+            return render_csv(table.header, table.rows)
+        if tests := self.bootstrap or self.tests:
+            return render_csv(list(vars(tests[0])), map(astuple, tests))
+        return super().csv()
+
+    def render(self, format: str = "md") -> str:
+        bibtex = (
+            "\n\n".join(each.bibtex for each in references(self)) + "\n"
+            if self.table or format.lower() == "bibtex"
+            else ""
+        )
+        if format.lower() == "bibtex":
+            return bibtex
+        text = super().render(format)
+        if self.table and format.lower() == "latex":
+            return f"{text}\n" + "".join(f"% {line}".rstrip() + "\n" for line in bibtex.splitlines())
+        return text
 
 
 def compare(
@@ -53,6 +82,8 @@ def compare(
     *,
     ttest: bool = False,
     against: str | None = None,
+    bootstrap: bool = False,
+    table: str = "",
     metrics: str | Sequence[str] | None = None,
     anchors: int = DEFAULT_ANCHORS,
 ) -> Comparison:
@@ -62,18 +93,40 @@ def compare(
         models: Names such as ``plaes``, ``supcl[batch_size=64]``, ``supcl[batch_size=*]`` or ``pmaes@paper``.
         ttest: Also test every pair of rows.
         against: Test each row against this one, and correct for those tests only.
+        bootstrap: Also resample essays and seeds, to tell whether each gap in QWK on these prompts is noise.
+        table: ``prompts``, ``traits`` or ``corpora``, to render that one table for a paper. Without other
+            tests, its rows are tested against the best.
         metrics: Names such as ``qwk`` and ``pc``, or ``all``. By default QWK, and within a prompt also
             Persing and Ng's four.
         anchors: The number of scored essays on the anchored track.
     """
     names = [models] if isinstance(models, str) else list(models)
     names += [against] if against and against not in names else []
-    if (ttest or against) and len(names) < 2:
-        raise AesbenchError("A t-test needs at least two rows.")
+    if (ttest or against or bootstrap) and len(names) < 2:
+        raise AesbenchError(
+            "A t-test needs at least two rows." if not bootstrap else "A bootstrap needs at least two rows."
+        )
     found = [(find_all(names, results), results) for results in results_by_corpus(selection)]
     tests = Tests(ttest, names.index(against) if against else None)
+    metrics = metrics or ("qwk" if table else None)
     compared = compare_corpora(found, selection, tests, metrics, anchors)
-    return Comparison(**vars(replace(compared, parts=[Comparison(**vars(part)) for part in compared.parts])))
+    if table and tests == Tests() and (best := _best(compared)) is not None:
+        compared = compare_corpora(found, selection, tests := Tests(against=best), metrics, anchors)
+    compared = with_bootstrap(compared, found, tests) if bootstrap else compared
+    parts: list[ComparedRows] = [Comparison(**vars(part)) for part in compared.parts]
+    result = Comparison(**vars(replace(compared, parts=parts)), table=table)
+    if table:
+        paper_table(result, table)  # A table that cannot be made is refused now.
+    return result
+
+
+def _best(compared: ComparedRows) -> int | None:
+    """The place of the row with the best headline."""
+    metric = compared.metrics[0]
+    figures = {
+        at: value for at, row in enumerate(compared.rows) if (value := row.headline(metric)) is not None
+    }
+    return max(figures, key=lambda at: better_sign(metric) * figures[at], default=None)
 
 
 def comparison_blocks(comparison: ComparedRows) -> list[Block]:
@@ -100,6 +153,7 @@ def comparison_blocks(comparison: ComparedRows) -> list[Block]:
                 pairing == "prompt" or not parts
             ):
                 blocks.append(_tests_table(place + caption, tests, corrected=len(rows) > 2))
+    blocks.append(_bootstrap_table(comparison.bootstrap))
     blocks += [sources_table("Rows compared", rows), Bullets(comparison.notes)]
     if commands := [
         summary.command for each in (comparison, *parts) for summary in each.rows if summary.command
@@ -131,19 +185,26 @@ def _tests_table(caption: str, tests: Sequence[PairedTest], corrected: bool) -> 
     return TextTable(caption, list(columns), list(zip(*columns.values(), strict=True)), labels=3)
 
 
+def _bootstrap_table(tests: Sequence[BootstrapTest]) -> TextTable:
+    lines = [
+        [
+            test.first,
+            test.second,
+            number(test.difference, True, 4),
+            f"{number(test.low, True, 4)} to {number(test.high, True, 4)}",
+            p_text(test.p),
+            p_text(test.p_holm),
+        ]
+        for test in tests
+    ]
+    caption = f"QWK on these prompts only, over {DRAWS:,} bootstrap draws of essays and seeds"
+    return TextTable(caption, ["A", "B", "A - B", "95% interval", "p", "p (Holm)"], lines, labels=2)
+
+
 def _verdict(test: PairedTest) -> str:
     if test.p is None:
         return "a corpus with one prompt gives no test" if test.n > 1 else "one prompt gives no test"
     return f"{test.better} is better" if test.better else "no significant difference"
-
-
-def comparison_csv(comparison: ComparedRows) -> str:
-    """The tests if there are any, or else every figure in one long table."""
-    return render_csv(*(tests_sheet(comparison.tests) if comparison.tests else figures_sheet(comparison)))
-
-
-def tests_sheet(tests: Sequence[PairedTest]) -> Sheet:
-    return [field.name for field in fields(PairedTest)], [list(astuple(test)) for test in tests]
 
 
 def figures_sheet(comparison: ComparedRows) -> Sheet:

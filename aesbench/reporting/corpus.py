@@ -3,8 +3,7 @@
 from aesbench.corpora.catalog import load_corpus
 from aesbench.corpora.statistics import CorpusStatistics, TraitStatistics, measure_corpus
 from aesbench.data.corpus import Corpus, corpus_label
-from aesbench.data.delimited import render_csv
-from aesbench.reporting.document import Block, Bullets, Heading, Rendered, TextTable
+from aesbench.reporting.document import Block, Bullets, Heading, Rendered, Sheet, TextTable
 
 
 class CorpusDescription(CorpusStatistics, Rendered):
@@ -46,7 +45,7 @@ class CorpusDescription(CorpusStatistics, Rendered):
         rows = [[id_, *(values.get((id_, trait), "") for trait in traits)] for id_ in self.prompts]
         return TextTable(caption, ["Prompt", *traits], rows if values else [])
 
-    def csv(self) -> str:
+    def sheet(self) -> Sheet:
         header = [
             "prompt",
             "genre",
@@ -61,7 +60,7 @@ class CorpusDescription(CorpusStatistics, Rendered):
             for id_, prompt in self.prompts.items()
             for trait, each in prompt.traits.items()
         ]
-        return render_csv(header, rows)
+        return header, rows
 
 
 def describe_corpus(corpus: Corpus | str) -> CorpusDescription:

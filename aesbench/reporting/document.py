@@ -3,11 +3,18 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 import msgspec
 from tabulate import tabulate
 
+from aesbench.data.delimited import render_csv
 from aesbench.errors import first_few, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Sheet = tuple[list[str], list[list[object]]]  # A header and lines of values.
 
 FORMATS = ("md", "latex", "csv", "json")
 
@@ -18,14 +25,29 @@ class Heading:
     level: int = 1
 
 
+class Styled(str):
+    """A cell that may be bold, and have raised marks and a citation's key after it."""
+
+    bold, marks, citation = False, "", ""
+
+    def __new__(cls, text: str, *, bold: bool = False, marks: str = "", citation: str = "") -> Self:
+        cell = super().__new__(cls, text)
+        cell.bold, cell.marks, cell.citation = bold, marks, citation
+        return cell
+
+
 @dataclass(frozen=True)
 class TextTable:
-    """A table of text whose first ``labels`` columns are set left, and the rest right."""
+    """A table of text whose first ``labels`` columns are set left, and the rest right.
+
+    In LaTeX it shrinks to the width of the page, unless it is known to be ``narrow``.
+    """
 
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1
+    narrow: bool = False
 
     @property
     def alignment(self) -> list[str]:
@@ -51,8 +73,19 @@ class Rendered:
     def blocks(self) -> list[Block]:
         raise NotImplementedError
 
-    def csv(self) -> str:
+    def sheet(self) -> Sheet:
+        """Its figures as one long table."""
         raise NotImplementedError
+
+    def csv(self) -> str:
+        return render_csv(*self.sheet())
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Its figures as one long table."""
+        import pandas as pd
+
+        header, lines = self.sheet()
+        return pd.DataFrame(lines, columns=header)
 
     def render(self, format: str = "md") -> str:
         """The result as ``md``, ``latex``, ``csv`` or ``json``."""
@@ -94,8 +127,20 @@ def _paragraph(text: str) -> str:
     return _BLOCK_START.sub(r"\1\\\2", escape_markdown(text).strip())
 
 
+def _markdown_cell(cell: object) -> str:
+    text = escape_markdown(str(cell))
+    if not isinstance(cell, Styled):
+        return text
+    parts = [
+        f"**{text}**" if cell.bold else text,
+        escape_markdown(cell.marks),
+        cell.citation and f"[@{cell.citation}]",
+    ]
+    return " ".join(filter(None, parts))
+
+
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> str:
-    cells = [[escape_markdown(str(cell)) for cell in row] for row in (header, *rows)]
+    cells = [[_markdown_cell(cell) for cell in row] for row in (header, *rows)]
     alignment = TextTable("", header, [], labels).alignment if cells[1:] else None
     return tabulate(cells[1:], cells[0], "pipe", disable_numparse=True, colalign=alignment)
 
@@ -137,6 +182,8 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         "±": r"$\pm$",
         "†": r"\dag{}",
+        "▲": r"$\uparrow$",
+        "▼": r"$\downarrow$",
     }
 )
 # Without further packages, pdfLaTeX has most of Latin-1, and dashes, curly quotes and the ellipsis.
@@ -147,6 +194,39 @@ def escape_latex(text: str) -> str:
     return re.sub(r"-(?=-)", "-{}", plain(text).translate(_LATEX))
 
 
+def _latex_cell(cell: str) -> str:
+    text = escape_latex(cell)
+    if not isinstance(cell, Styled):
+        return text
+    text = rf"\textbf{{{text}}}" if cell.bold else text
+    text += rf"\textsuperscript{{{escape_latex(cell.marks)}}}" if cell.marks else ""
+    return rf"{text}~\cite{{{cell.citation}}}" if cell.citation else text
+
+
+def _latex_table(table: TextTable) -> str:
+    head, *body = (" & ".join(map(_latex_cell, row)) + r" \\" for row in (table.header, *table.rows))
+    columns = "".join(side[0] for side in table.alignment)
+    lines = [
+        f"\\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        head,
+        r"\midrule",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    if table.narrow:
+        lines = [r"\setlength{\tabcolsep}{3pt}", *lines]
+    else:
+        lines = [
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            *lines[:-1],
+            lines[-1] + "}",
+        ]
+    caption = f"\\caption{{{escape_latex(table.caption)}}}"
+    return "\n".join([r"\begin{table*}", r"\centering\small", caption, *lines, r"\end{table*}"])
+
+
 def latex(blocks: Iterable[Block]) -> str:
     """A fragment for a document that loads booktabs and graphicx. It says if pdfLaTeX will not do."""
     parts = []
@@ -154,20 +234,8 @@ def latex(blocks: Iterable[Block]) -> str:
         match block:
             case Heading(text, level):
                 parts.append(f"\\{'sub' * (level - 1)}section*{{{escape_latex(text)}}}")
-            case TextTable(caption, header, rows) if rows:
-                head, *body = (" & ".join(map(escape_latex, row)) + r" \\" for row in (header, *rows))
-                columns = "".join(side[0] for side in block.alignment)
-                lines = [r"\begin{table*}", r"\centering\small", f"\\caption{{{escape_latex(caption)}}}"]
-                lines.append(r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%")
-                lines += [
-                    f"\\begin{{tabular}}{{{columns}}}",
-                    r"\toprule",
-                    head,
-                    r"\midrule",
-                    *body,
-                    r"\bottomrule",
-                ]
-                parts.append("\n".join([*lines, r"\end{tabular}}", r"\end{table*}"]))
+            case TextTable(rows=rows) if rows:
+                parts.append(_latex_table(block))
             case Bullets(items) | Commands(items) if items:
                 lines = [rf"\item {escape_latex(item)}" for item in items]
                 parts.append("\n".join([r"\begin{itemize}", *lines, r"\end{itemize}"]))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aesbench.corpora.catalog import load_corpus
-from aesbench.data.delimited import render_csv
 from aesbench.errors import AesbenchError, first_few
 from aesbench.evaluation.anchored import DEFAULT_ANCHORS
 from aesbench.evaluation.boards import Board, board_over_corpora, build_board
@@ -14,8 +13,7 @@ from aesbench.evaluation.row_summary import chosen_metrics
 from aesbench.models.registry import list_models
 from aesbench.protocol.selection import Selection
 from aesbench.reporting.boards import board_blocks
-from aesbench.reporting.comparison import Sheet
-from aesbench.reporting.document import Block, Rendered
+from aesbench.reporting.document import Block, Rendered, Sheet
 from aesbench.results.catalog import Results, grouped, results_by_corpus
 from aesbench.results.commands import run_command
 from aesbench.results.published import published_table
@@ -39,9 +37,6 @@ class Leaderboard(Rendered):
 
     def blocks(self) -> list[Block]:
         return [block for board in self.boards for block in board_blocks(board)]
-
-    def csv(self) -> str:
-        return render_csv(*self.sheet())
 
     def sheet(self) -> Sheet:
         """A line for each cell. Papers print only means, so theirs have ``all`` as target or trait."""

@@ -1,5 +1,6 @@
 """The tables that comparisons, leaderboards and reports share."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -143,13 +144,16 @@ def time_text(summary: RowSummary) -> str:
 
 
 def sources_table(caption: str, summaries: Sequence[RowSummary]) -> TextTable:
-    """Where each row comes from."""
+    """Where each row comes from. Variants of one model also get the source scores to choose by."""
+    swept = {model for model, count in Counter(each.model for each in summaries).items() if count > 1}
     columns: Columns = {
         "Model": label,
         "Source": lambda summary: summary.citation or summary.source,
         "Experiment": lambda summary: ", ".join(id_[:6] for id_ in summary.experiments),
         "Seeds": seeds_text,
         "Target access": lambda summary: summary.target_access,
+        "Dev score": lambda summary: number(summary.dev_score if summary.model in swept else None),
+        "Left-out QWK": lambda summary: number(summary.left_out_score),
         "Time per run": time_text,
         "Vectors, encoders, files": lambda summary: "; ".join(summary.uses),
     }

@@ -20,18 +20,25 @@ from aesbench.protocol.splits import MIN_TARGET_ESSAYS, Split, Splitter, Target,
 from aesbench.protocol.targets import MIN_AFTER_SHOTS, can_spare_shots
 from aesbench.protocol.transfer import join_corpora
 from aesbench.results.identity import code_of, experiment_key, work_key_for
+from aesbench.results.provenance import commit_of
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """What is run, apart from the target and the seed. ``load`` gives the corpora of ``--train-on``."""
+    """What is run, apart from the target and the seed.
+
+    Attributes:
+        load: Gives the corpora of ``--train-on``.
+        stored_code: The name under which stored runs know the model's code, if it is an earlier one.
+    """
 
     variant: Variant
     corpus: Corpus
     selection: Selection
     load: Callable[[str], Corpus] = load_corpus
+    stored_code: str = ""
 
     def __post_init__(self) -> None:
         for trait in self.selection.traits:
@@ -111,6 +118,10 @@ class Experiment:
     def grid(self) -> dict[str, list[str]]:
         return {target.name: traits for target, traits in self.targets.items()}
 
+    @cached_property
+    def commit(self) -> str:
+        return commit_of(self.variant.spec.name)
+
     def record_fields(self) -> dict[str, Any]:
         """What the records of all its runs say about the corpus and the selection."""
         corpus, selection, others = self.corpus, self.selection, self.transferred[0]
@@ -141,7 +152,7 @@ class Experiment:
 
     @cached_property
     def code(self) -> str:
-        return code_of(self.variant.spec.name)
+        return self.stored_code or code_of(self.variant.spec.name)
 
     @cached_property
     def key(self) -> str:

@@ -4,6 +4,7 @@ A key is a hash of whatever can change a result, and of nothing else. Stored run
 the way that an existing part is hashed never changes. A new part is hashed only where it is in use.
 """
 
+import ast
 import dataclasses
 import hashlib
 import platform
@@ -83,12 +84,23 @@ def code_of(model: str) -> str:
     For a built-in model that is its declared version, which tests tie to its predictions. Nothing ties an
     outside plugin's, so its source counts too, and so does the version of the toolkit that it may build on.
     """
+    return codes_of(model)[0]
+
+
+def codes_of(model: str) -> list[str]:
+    """``code_of``, and then what release 0.1 called the same code, so that its runs stay current.
+
+    That release hashed the bytes of the files without their names, which is sound for a single file only.
+    """
     declared, code = str(find_model(model).version), plugin_code_of(model)
     if code is None:
-        return declared
+        return [declared]
     toolkit = (analysis.PIPELINE_VERSION, embeddings.EMBEDDING_VERSION, NN_VERSION)
-    suffix = "" if max(toolkit) == 1 else "+toolkit." + ".".join(map(str, toolkit))
-    return f"{declared}+{_source_hash(code)}{suffix}"
+    if max(toolkit) > 1:
+        return [f"{declared}+{_source_hash(code)}+toolkit." + ".".join(map(str, toolkit))]
+    contents = [content.replace(b"\r\n", b"\n") for _, content in code.modules.values()]
+    earlier = [hashlib.sha256(contents[0]).hexdigest()[:12]] if len(contents) == 1 else []
+    return [f"{declared}+{each}" for each in (_source_hash(code), *earlier)]
 
 
 def work_key_for(variant: Variant, inputs: Mapping[str, str]) -> WorkKey:
@@ -138,12 +150,26 @@ def _prompt(prompt: Prompt) -> object:
 
 
 def _source_hash(code: PluginCode) -> str:
-    """Each module's name with its content. The top module's name and the line endings do not count."""
-    contents = {name: content.replace(b"\r\n", b"\n") for name, (_, content) in code.modules.items()}
-    parts = [contents.pop(code.root, b"")]
-    for name, content in sorted(contents.items()):
-        parts += [name.encode(), content]
-    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
+    """Each module's name with its statements. The top module's name does not count."""
+    contents = {"" if name == code.root else name: content for name, (_, content) in code.modules.items()}
+    reads_docstrings = any(word in each for each in contents.values() for word in (b"__doc__", b"getdoc"))
+    return digest({name: _statements(content, reads_docstrings) for name, content in contents.items()})[:12]
+
+
+@cache
+def _statements(content: bytes, with_docstrings: bool) -> str:
+    """A module without its comments and formatting."""
+    try:
+        tree = ast.parse(content)
+    except (SyntaxError, ValueError):
+        return repr(content)
+    for node in () if with_docstrings else ast.walk(tree):
+        if (
+            isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
+            and ast.get_docstring(node) is not None
+        ):
+            del node.body[0]
+    return ast.unparse(tree)
 
 
 @cache

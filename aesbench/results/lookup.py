@@ -19,7 +19,7 @@ from aesbench.results.commands import command, run_command
 from aesbench.results.published import PublishedRow, published_table, published_tables
 from aesbench.results.rescoring import rescored
 from aesbench.results.row import Row, RowSource
-from aesbench.results.sweeps import ANY, sweep_name, sweep_row
+from aesbench.results.sweeps import ON_DEV, ON_PROMPTS, sweep_name, sweep_row
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +94,7 @@ def _find(reference: str, results: Results) -> Row | PublishedRow:
             rows = _on_other_traits(current, results)
     if swept:
         groups = grouped(rows, lambda row: (row.source, row.first.corpus, *row.first.traits))
-        rows = [row for group in groups if (row := sweep_row(name, swept, group))]
+        rows = [row for group in groups if (row := sweep_row(name, swept, group, _mark(name)))]
     if not (rows := results.preferred(rows)):
         raise _not_found(reference, name, swept, named, results)
     if len(rows) > 1:
@@ -140,19 +140,27 @@ def _canonical(text: str, results: Results) -> tuple[str, list[str]]:
     if _is_stored_name(text, results):
         return text, []
     model, written = parse_name(text)
-    swept = [key for key, value in written.items() if value == ANY]
+    swept = [key for key, value in written.items() if value in (ON_DEV, ON_PROMPTS)]
     settings: Mapping[str, object] = {key: value for key, value in written.items() if key not in swept}
     if entry := registered("aesbench_models").get(model):
-        defaults = {key: getattr(entry.spec.config, key, ANY) for key in swept}
+        defaults = {key: getattr(entry.spec.config, key, ON_DEV) for key in swept}
         settings = Variant.parse(model, {**settings, **defaults}).settings
-    return sweep_name(model, settings, swept), swept
+    return sweep_name(model, settings, swept, _mark(text)), swept
+
+
+def _mark(name: str) -> str:
+    return ON_PROMPTS if ON_PROMPTS in parse_name(name)[1].values() else ON_DEV
 
 
 def _named(name: str, swept: list[str], results: Results) -> list[Row]:
     models = dict.fromkeys([name, name.partition("[")[0]])
     stored = [row for model in models for row in results.stored_of(model) if row.first.model == model]
     if swept:
-        return [row for row in stored if sweep_name(row.first.model, row.first.settings, swept) == name]
+        return [
+            row
+            for row in stored
+            if sweep_name(row.first.model, row.first.settings, swept, _mark(name)) == name
+        ]
     rows = [row for row in stored if any(record.variant == name for record in row.records)]
     if not rows:
         with suppress(AesbenchError, OSError):  # The same input file may have been run under another path.
@@ -211,7 +219,8 @@ def _not_found(
             model, {key: each for key, each in parse_name(name)[1].items() if key not in swept}
         )
         sweeps = "".join(f", add --sweep {key}=A,B with your values" for key in swept)
-        hints.append(f"To make them{sweeps}: {run_command(fixed, selection)}")
+        options = ["--choose-on", "prompts"] if swept and _mark(name) == ON_PROMPTS else []
+        hints.append(f"To make them{sweeps}: {run_command(fixed, selection, *options)}")
     what = "two variants" if swept else "runs"
     return AesbenchError("\n".join([f"No current {what} of {reference} on {selection.describe()}.", *hints]))
 

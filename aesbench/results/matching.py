@@ -12,7 +12,7 @@ from aesbench.models.spec import ModelSpec
 from aesbench.models.variant import Variant
 from aesbench.protocol.selection import Selection
 from aesbench.results.experiment import Experiment
-from aesbench.results.identity import code_of
+from aesbench.results.identity import codes_of
 from aesbench.results.record import Declarations, Record
 
 
@@ -55,7 +55,7 @@ def _has_traits(record: Record, selection: Selection, corpus: Corpus | None) -> 
 
 
 def other_code(record: Record, built_in_only: bool = False) -> bool:
-    return installed_spec(record, built_in_only) is not None and record.code != code_of(record.model)
+    return installed_spec(record, built_in_only) is not None and record.code not in codes_of(record.model)
 
 
 def other_inputs(record: Record, corpus: Corpus | None, shipped: bool, load: Callable[[str], Corpus]) -> bool:
@@ -74,6 +74,6 @@ def other_inputs(record: Record, corpus: Corpus | None, shipped: bool, load: Cal
             and (spec.reads_prompts or spec.reads_rubrics or record.quick)
         ):
             selection = replace(record.selection, traits=tuple(record.traits or corpus.traits))
-            return Experiment(variant, corpus, selection, load).key != record.experiment
+            return Experiment(variant, corpus, selection, load, record.code).key != record.experiment
         return dict(spec.inputs(variant.config(record.quick))) != record.inputs
     return False

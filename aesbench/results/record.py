@@ -69,6 +69,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         self_declared: The predictions came from outside, so the track is their author's word.
         shortened: Quick or cut short by a setting; never ranked.
         dev_score: The best dev score, by which a sweep chooses.
+        left_out_score: The mean QWK on source prompts left out in turn, if a sweep asked for it.
+        commit: The git commit of an outside plugin, if it has one.
         curves: Dev score per epoch, by stage.
         essays: The number of train, dev and test essays, and of source essays left out as ``copies``.
         seconds: The run's own time. ``reused_seconds`` is that of work which it took from other runs.
@@ -115,6 +117,9 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     conditions: dict[str, Any] = {}
     other_corpora: dict[str, str] = {}
     caveat: str = ""
+    commit: str = ""
+    tags: list[str] = []
+    left_out_score: float | None = None
 
     def noted(self, name: str) -> list[Any]:
         """The values of a note: one for each fit that made it."""

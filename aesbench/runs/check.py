@@ -19,6 +19,7 @@ from aesbench.models.registry import describe
 from aesbench.models.variant import Variant
 from aesbench.protocol.splits import Split, Target, splits_of
 from aesbench.protocol.tracks import ProtocolName
+from aesbench.runs.objects import Models, model_names
 
 _TARGET = Target("3", ("3",))  # It has a trait that two of its three source prompts lack.
 _SEED = 12
@@ -51,13 +52,15 @@ class CheckFailed(AesbenchError):
         self.report = report
 
 
-def check_model(model: str) -> CheckReport:
-    """Test ``NAME`` or ``NAME[key=value]`` on the synthetic demo corpus, in this process.
+def check_model(model: Models) -> CheckReport:
+    """Test ``NAME``, ``NAME[key=value]`` or a model object on the synthetic demo corpus, in this process.
 
     Raises:
         CheckFailed: It breaks the contract.
     """
-    variant = Variant.parse(model)
+    if len(names := model_names(model)) != 1:
+        raise AesbenchError("Check one model at a time.")
+    variant = Variant.parse(names[0])
     report = CheckReport(variant.name)
     trial = _Trial(variant, report.failed)
 

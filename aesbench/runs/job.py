@@ -15,8 +15,10 @@ from aesbench.models.devices import hardware
 from aesbench.models.fitting import FittedModel, fit_model
 from aesbench.models.registry import plugin_code_of
 from aesbench.protocol.context import dev_qwk
+from aesbench.protocol.left_out import left_out_qwk
 from aesbench.protocol.splits import Split
 from aesbench.protocol.targets import Target, tested_rows
+from aesbench.protocol.task import Task
 from aesbench.results.cells import score_cells
 from aesbench.results.experiment import Experiment
 from aesbench.results.identity import library_versions, run_key
@@ -31,11 +33,15 @@ Run = tuple[Record, Predictions]
 
 @dataclass(frozen=True)
 class Job:
-    """An experiment with one seed, on a target and on any others that share its fit."""
+    """An experiment with one seed, on a target and on any others that share its fit.
+
+    With ``left_out``, its records also get a score on left-out source prompts.
+    """
 
     experiment: Experiment
     target: Target
     seed: int
+    left_out: bool = False
 
     def __str__(self) -> str:
         more = len(self.targets) - 1
@@ -62,6 +68,7 @@ class Job:
     def stored(self, store: Store) -> list[Record]:
         """Its records if the store has them all, and otherwise none."""
         records = [record for address in self.addresses if (record := store.find(*address))]
+        records = [record for record in records if not self.left_out or record.left_out_score is not None]
         return records if len(records) == len(self.addresses) else []
 
     def splits(self) -> list[Split]:
@@ -84,6 +91,7 @@ class Job:
         """Train, predict and score."""
         experiment, started, splits = self.experiment, clock(), self.splits()
         corpus, variant = experiment.corpus, experiment.variant
+        traits = dict.fromkeys(trait for target in self.targets for trait in experiment.targets[target])
         normalised = np.full(corpus.scores.shape, np.nan)
         curves: dict[str, list[float]] = {}
         notes: dict[str, object] = {}
@@ -93,7 +101,9 @@ class Job:
             def report(share: float, fold: int = fold) -> None:
                 on_progress((fold + share) / len(splits))
 
-            fitted = self._fit(split, device, report)
+            if missing := [trait for trait in traits if trait not in split.task.traits]:
+                raise AesbenchError(f"Too few source essays have a score for {first_few(missing)}.")
+            fitted = self._fit(split.task, device, report)
             columns = [corpus.traits.index(trait) for trait in split.task.traits]
             normalised[split.rows[:, None], columns] = self._predict(fitted, split)
             context, prefix = fitted.context, f"fold {fold + 1}: " if len(splits) > 1 else ""
@@ -113,14 +123,24 @@ class Job:
         }
         return [self._run(target, normalised, **fields) for target in self.targets]
 
-    def _fit(self, split: Split, device: str, on_progress: Callable[[float], None]) -> FittedModel:
+    def complete(self, store: Store, device: str, on_progress: Callable[[float], None]) -> list[Run]:
+        """Its runs with all that the store lacks of them."""
+        if not self.left_out:
+            return self.execute(device, on_progress)
+        stored = dataclasses.replace(self, left_out=False).stored(store)
+        runs = [(record, store.predictions(record)) for record in stored] or self.execute(device, on_progress)
+        score = left_out_qwk(
+            self.splits()[0].task, lambda task, essays: self._fit(task, device).predict(essays)
+        )
+        return [(msgspec.structs.replace(record, left_out_score=score), each) for record, each in runs]
+
+    def _fit(
+        self, task: Task, device: str, on_progress: Callable[[float], None] = lambda share: None
+    ) -> FittedModel:
         experiment = self.experiment
-        traits = dict.fromkeys(trait for target in self.targets for trait in experiment.targets[target])
-        if missing := [trait for trait in traits if trait not in split.task.traits]:
-            raise AesbenchError(f"Too few source essays have a score for {first_few(missing)}.")
         return fit_model(
             experiment.variant,
-            split.task,
+            task,
             self.seed,
             quick=experiment.selection.quick,
             device=device,
@@ -155,6 +175,7 @@ class Job:
             config=dataclasses.asdict(variant.config(quick)),
             code=experiment.code,
             inputs=experiment.inputs,
+            commit=experiment.commit,
             declarations=Declarations.of(variant.spec),
             target=target.name,
             seed=self.seed,

@@ -22,13 +22,24 @@ class Order(msgspec.Struct, frozen=True):
     selection: Selection
     target: str
     seed: int
+    code: str
+    left_out: bool
     shared: bool = False
     wait: bool = False
 
     @classmethod
     def of(cls, job: Job) -> Self:
         variant, selection = job.experiment.variant, job.experiment.selection
-        return cls(job.key, variant.spec.name, dict(variant.settings), selection, job.target.name, job.seed)
+        return cls(
+            job.key,
+            variant.spec.name,
+            dict(variant.settings),
+            selection,
+            job.target.name,
+            job.seed,
+            job.experiment.code,
+            job.left_out,
+        )
 
 
 class Progress(msgspec.Struct, tag=True):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from numbers import Integral
@@ -13,15 +14,18 @@ from aesbench.errors import AesbenchError
 from aesbench.models.variant import Variant, format_name, parse_name
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
 from aesbench.results.experiment import Experiment, chosen_targets, scored_targets
+from aesbench.results.identity import codes_of
+from aesbench.results.store import Store
+from aesbench.results.sweeps import ON_DEV
 from aesbench.runs.job import Job
 
 log = logging.getLogger(__name__)
 
 
 def variants_of(
-    models: Sequence[str], settings: Mapping[str, Any], sweep: Mapping[str, Sequence[Any]]
+    models: Sequence[str], settings: Mapping[str, Any], sweep: Mapping[str, Sequence[Any]], mark: str = ON_DEV
 ) -> tuple[list[Variant], list[str]]:
-    """Each model at each point of the sweep's grid, and the names of the rows chosen on dev."""
+    """Each model at each point of the sweep's grid, and the names of the rows that choose among them."""
     if not models:
         raise AesbenchError("Name at least one model; 'aesbench models' lists them.")
     for key, values in sweep.items():
@@ -36,12 +40,16 @@ def variants_of(
             variant = Variant.parse(model, {**settings, **point})
             variants[variant.name] = variant
         if sweep:
-            chosen.append(format_name(variant.spec.name, {**variant.settings, **dict.fromkeys(sweep, "*")}))
+            chosen.append(format_name(variant.spec.name, {**variant.settings, **dict.fromkeys(sweep, mark)}))
     return list(variants.values()), list(dict.fromkeys(chosen))
 
 
 def plan(
-    variants: Sequence[Variant], corpus: Corpus, selection: Selection, seeds: Iterable[int] | None = None
+    variants: Sequence[Variant],
+    corpus: Corpus,
+    selection: Selection,
+    seeds: Iterable[int] | None = None,
+    left_out: bool = False,
 ) -> list[Job]:
     """A job for each variant, target and seed. Jobs whose targets share a fit have the same key.
 
@@ -55,6 +63,12 @@ def plan(
     load, experiments = cache(load_corpus), dict[str, Experiment]()
     for variant in variants:
         experiment = Experiment(variant, corpus, selection, load)
+        for code in codes_of(variant.spec.name)[1:]:
+            earlier = replace(experiment, stored_code=code)
+            if any(
+                run.experiment == earlier.key for run in Store.local().records(corpus.name, variant.spec.name)
+            ):
+                experiment = earlier
         experiments.setdefault(experiment.key, experiment)
     pairs = [(each, target) for each in experiments.values() for target in scored_targets(each, targets)]
     if copies := experiment.transferred[1]:
@@ -64,7 +78,7 @@ def plan(
             corpus.name,
         )
     return [
-        Job(experiment, target, int(seed))
+        Job(experiment, target, int(seed), left_out)
         for seed, (experiment, target) in product(dict.fromkeys(seeds), pairs)
         if seed == seeds[0] or not (by_default and experiment.one_seed)
     ]

@@ -6,8 +6,10 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from typing import Any
 
+import msgspec
+
 from aesbench.corpora.catalog import load_corpus
-from aesbench.errors import AesbenchError, first_few
+from aesbench.errors import AesbenchError, first_few, unknown
 from aesbench.models.devices import check_device
 from aesbench.protocol.selection import Selection
 from aesbench.results.experiment import check_support
@@ -16,10 +18,12 @@ from aesbench.results.record import Record
 from aesbench.results.row import Row
 from aesbench.results.several import by_corpus, names_of
 from aesbench.results.store import Store
+from aesbench.results.sweeps import MARKS, ON_PROMPTS
 from aesbench.runs.estimate import estimates
 from aesbench.runs.job import Job
 from aesbench.runs.local import gpus_for, in_this_process, in_workers
 from aesbench.runs.messages import Done, Event, Failed, Notice, Progress
+from aesbench.runs.objects import Models, model_names
 from aesbench.runs.outcome import Outcome, RunsFailed
 from aesbench.runs.plan import plan, variants_of
 from aesbench.runs.progress import Display
@@ -29,12 +33,14 @@ log = logging.getLogger(__name__)
 
 
 def run(
-    models: str | Sequence[str],
+    models: Models,
     selection: Selection = Selection(),
     *,
     seeds: Iterable[int] | None = None,
     settings: Mapping[str, Any] | None = None,
     sweep: Mapping[str, Sequence[Any]] | None = None,
+    choose_on: str = "dev",
+    tag: str = "",
     device: str = "auto",
     jobs: int | None = None,
     slurm: Slurm | None = None,
@@ -44,10 +50,13 @@ def run(
     """Run models on each target with each seed, and store the results. Runs already stored are not repeated.
 
     Args:
-        models: Names, each ``NAME`` or ``NAME[key=value,...]``.
+        models: Names, each ``NAME`` or ``NAME[key=value,...]``; or ``{name: object}`` for a model object, a
+            scikit-learn regressor or a ``ModelSpec``.
         seeds: By default 12, 22, 32, 42 and 52, or for a deterministic model 12 alone.
         settings: Settings for all the models.
         sweep: For each setting, the values to try. Every combination is run.
+        choose_on: What a sweep chooses by: ``dev`` essays, or source ``prompts`` left out in three groups.
+        tag: A label for the runs, old and new, in ``list_runs``.
         device: ``auto``, ``cpu``, ``cuda`` for all visible GPUs, or ``cuda:N``.
         jobs: Runs at once: by default one for each core, and 16 on each GPU. With 0 they run one by one in
             this process, for a debugger.
@@ -61,8 +70,12 @@ def run(
     check_device(device)
     if jobs is not None and jobs < 0:
         raise AesbenchError("The number of jobs cannot be negative.")
-    names = [models] if isinstance(models, str) else list(models)
-    variants, chosen = variants_of(names, settings or {}, sweep or {})
+    if choose_on not in MARKS:
+        raise unknown("choice for --choose-on", choose_on, MARKS)
+    left_out = MARKS[choose_on] == ON_PROMPTS
+    if left_out and selection.protocol != "cross-prompt":
+        raise AesbenchError("Within a prompt there is no source prompt to leave out. Choose on dev.")
+    variants, chosen = variants_of(model_names(models), settings or {}, sweep or {}, MARKS[choose_on])
     for variant in variants:
         check_support(variant, selection)
     if base := selection.rules.recalibrates:
@@ -75,7 +88,7 @@ def run(
     corpora = {name: load_corpus(name) for name in selection.datasets}
     parts = by_corpus(selection, {name: names_of(corpus) for name, corpus in corpora.items()})
     seeds = None if seeds is None else list(seeds)
-    planned = [job for part in parts for job in plan(variants, corpora[part.dataset], part, seeds)]
+    planned = [job for part in parts for job in plan(variants, corpora[part.dataset], part, seeds, left_out)]
     store, fits = Store.local(), {job.key: job for job in reversed(planned)}
     records = {key: stored for key, job in fits.items() if (stored := job.stored(store))}
     missing = [job for job in planned if job.key not in records and fits[job.key] is job]
@@ -102,6 +115,7 @@ def run(
         records |= made
 
     finished = [records[job.key][job.targets.index(job.target)] for job in planned if job.key in records]
+    finished = [_tagged(record, tag, store) for record in finished]
     _report_collapses(finished)
     targets = defaultdict(list)
     for dataset, target in dict.fromkeys((job.experiment.corpus.name, job.target.name) for job in planned):
@@ -144,6 +158,13 @@ def _follow(
                 said.add(failed.reason)
                 display.end(job, "failed")
     return records, failures
+
+
+def _tagged(record: Record, tag: str, store: Store) -> Record:
+    if tag and tag not in record.tags:
+        record = msgspec.structs.replace(record, tags=[*record.tags, tag])
+        store.add(record, store.predictions(record))
+    return record
 
 
 def _chosen_rows(names: Sequence[str], selection: Selection) -> list[Row]:

@@ -35,7 +35,6 @@ from aesbench.runs.worker import JobFinder, failure, make
 
 log = logging.getLogger(__name__)
 
-_MAX_ARRAY = 1000  # Slurm's default limit.
 _MANIFEST = "runs.json"
 _LONGEST_PAUSE = 30
 
@@ -50,12 +49,20 @@ class Slurm:
         gpus: For models that use a GPU, ``1`` or a type and count such as ``a100:1``.
         time: The limit for one run: minutes, or Slurm's ``[DAYS-]HH:MM:SS``.
         options: Further ``sbatch`` options, such as ``{"account": "lab", "mem": "4G"}``.
+        array_size: The most tasks in one array. The default is Slurm's own limit.
+        array_throttle: The most tasks of an array that run at once; by default all.
     """
 
     partition: str | None = None
     gpus: int | str | None = None
     time: int | str | None = None
     options: Mapping[str, str] = field(default_factory=dict)
+    array_size: int = 1000
+    array_throttle: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.array_size < 1 or (self.array_throttle is not None and self.array_throttle < 1):
+            raise AesbenchError("An array's size and throttle are at least 1.")
 
 
 def on_slurm(jobs: Sequence[Job], slurm: Slurm, device: str) -> Generator[Event, None, None]:
@@ -81,9 +88,9 @@ def on_slurm(jobs: Sequence[Job], slurm: Slurm, device: str) -> Generator[Event,
         failed, earlier = prepare(new), len(tasks)
         for uses_gpu in (False, True):
             alike = [j for j in new if j.key not in failed and j.experiment.variant.spec.uses_gpu == uses_gpu]
-            for start in range(0, len(alike), _MAX_ARRAY):
+            for start in range(0, len(alike), slurm.array_size):
                 tasks |= _submit(
-                    alike[start : start + _MAX_ARRAY], folder, slurm, device if uses_gpu else "cpu"
+                    alike[start : start + slurm.array_size], folder, slurm, device if uses_gpu else "cpu"
                 )
     log.info(
         "Submitted %d to Slurm; %d were in its queue already. They carry on if this command ends.",
@@ -137,25 +144,46 @@ def _submit(jobs: Sequence[Job], folder: Path, slurm: Slurm, device: str) -> dic
     if gpus != "0":
         options["gres"], device = f"gpu:{gpus}", "cuda"
     options |= {name.strip("-").replace("-", "_"): value or True for name, value in slurm.options.items()}
-    executor = submitit.SlurmExecutor(array)
+    options["job_name"] = array.name
+
+    class Executor(submitit.SlurmExecutor):
+        def _make_submission_command(self, submission_file_path: Path) -> list[str]:
+            return [*_sbatch(options, asks_for_gpus=slurm.gpus is not None), str(submission_file_path)]
+
+    executor = Executor(array)
     executor.update_parameters(
         time=None,  # Not submitit's five minutes.
         wckey=None,
         use_srun=False,
         stderr_to_stdout=True,
         setup=[f"export {name}={shlex.quote(value)}" for name, value in worker_environment().items()],
-        additional_parameters=options | {"job_name": array.name},
+        job_name=array.name,
+        array_parallelism=slurm.array_throttle or len(jobs),
     )
     folders = {"data": data_folder(), "cache": cache_folder(), "results": results_folder()}
     setting = _Setting(array, device, registry.plugin_files(), {k: v.absolute() for k, v in folders.items()})
-    if os.environ.pop("SBATCH_JOB_NAME", None):  # It would win over the name that the array is found by.
-        log.info("Ignoring SBATCH_JOB_NAME.")
     try:
         submitted = executor.map_array(setting.run, [Order.of(job) for job in jobs])
     except submitit.core.utils.FailedJobError as error:
         raise AesbenchError(f"Slurm refused the runs. {str(error).strip()}") from None
     log.info("Slurm job %s has its logs in %s.", submitted[0].job_id.partition("_")[0], array)
     return {job.key: (array, index) for index, job in enumerate(jobs)}
+
+
+def _sbatch(options: Mapping[str, object], asks_for_gpus: bool) -> list[str]:
+    """The command that submits a script. Only on the command line do options win over SBATCH_ variables."""
+    # These would replace or add to what has no option of the same name here.
+    overruled = (
+        "SBATCH_ARRAY_INX",
+        "SBATCH_OUTPUT",
+        *(("SBATCH_GRES", "SBATCH_GPUS") if asks_for_gpus else ()),
+    )
+    unset = [word for name in os.environ if name.startswith(overruled) for word in ("-u", name)]
+    flags = [
+        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+        for name, value in options.items()
+    ]
+    return ["env", *unset, "sbatch", *flags]
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ from aesbench.models import registry
 from aesbench.models.fitting import import_model
 from aesbench.models.variant import Variant
 from aesbench.results.experiment import Experiment
+from aesbench.results.identity import codes_of
+from aesbench.results.provenance import keep_source
 from aesbench.results.store import Store
 from aesbench.runs.job import Job, Run
 from aesbench.runs.messages import Busy, Done, Ending, Event, Failed, Notice, Order, Progress
@@ -52,12 +54,13 @@ def make(
                 owner_file(lock).write_text(f"process {os.getpid()} on {platform.node()}")
                 try:
                     kept = [(record, spare.predictions(record)) for record in job.stored(spare)]
-                    runs = kept or job.execute(device, on_progress)
+                    runs = kept or job.complete(store, device, on_progress)
                 except (Exception, SystemExit) as error:
                     return failure(job.key, error)
                 finally:
                     owner_file(lock).unlink(missing_ok=True)
                 _add(runs, store, spare)
+                keep_source(store, runs[0][0])
     except Timeout:
         with suppress(OSError):
             return Busy(job.key, owner_file(lock).read_text())
@@ -97,13 +100,22 @@ class JobFinder:
         self._experiments: dict[str, Experiment] = {}
 
     def job(self, order: Order) -> Job:
-        name = digest(order.model, order.settings, order.selection)
+        name = digest(order.model, order.settings, order.selection, order.code)
         if name not in self._experiments:
             variant, corpus = Variant.parse(order.model, order.settings), self._load(order.selection.dataset)
-            self._experiments[name] = Experiment(variant, corpus, order.selection, self._load)
+            self._experiments[name] = Experiment(
+                variant,
+                corpus,
+                order.selection,
+                self._load,
+                order.code if order.code in codes_of(order.model) else "",
+            )
         experiment = self._experiments[name]
         for target in experiment.targets:
-            if target.name == order.target and (job := Job(experiment, target, order.seed)).key == order.key:
+            if (
+                target.name == order.target
+                and (job := Job(experiment, target, order.seed, order.left_out)).key == order.key
+            ):
                 return job
         raise AesbenchError("The model's code or the data changed after the command started. Run it again.")
 

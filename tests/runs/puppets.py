@@ -72,6 +72,8 @@ class Puppet:
                 import torch
 
                 self.shift = torch.rand(1).item() / 10
+            case "hang":
+                ctypes.PyDLL(None).sleep(600)  # Native code that keeps the GIL.
             case "wait":
                 while not Path(os.environ["PUPPETS"], "go").exists():
                     time.sleep(0.02)

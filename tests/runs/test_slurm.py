@@ -72,3 +72,29 @@ def test_without_slurm_the_error_says_so(stage, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(aesbench.AesbenchError, match=r"no sbatch here|aesbench\[slurm\]"):
         aesbench.run("puppet", aesbench.Selection("demo"), slurm=Slurm())
+
+
+def test_options_win_over_sbatch_variables_and_arrays_keep_to_the_sites_limits(queue, stage, monkeypatch):
+    for name, value in {"PARTITION": "none", "TIMELIMIT": "99", "GRES": "gpu:9", "JOB_NAME": "mine"}.items():
+        monkeypatch.setenv(f"SBATCH_{name}", value)
+    options = [
+        "--partition",
+        "other",
+        "--time",
+        "7",
+        "--gpus",
+        "0",
+        "--array-size",
+        "2",
+        "--array-throttle",
+        "1",
+    ]
+    stage.start("puppet", "--slurm", *options, "--sbatch", "hold")
+    stage.until(lambda: len(queue("%i", "--states=pending")) == 4)
+    tasks = [line.split() for line in queue("%F %P %l", "--states=pending")]
+    details = subprocess.check_output(["scontrol", "show", "job", tasks[0][0]], text=True)
+    subprocess.run(["scancel", *{task[0] for task in tasks}], check=True)
+    assert len({task[0] for task in tasks}) == 2 and {tuple(task[1:]) for task in tasks} == {
+        ("other", "7:00")
+    }
+    assert "ArrayTaskThrottle=1" in details

@@ -174,3 +174,13 @@ def test_an_edit_during_a_command_does_not_reach_its_runs(stage, tmp_path):
     stage.release()
     assert stage.finish(command)[0] == 0
     assert [record.code for record in Store.local().records()] == [code_of("puppet")] * 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends a process with its parent")
+def test_a_worker_stuck_in_native_code_is_named_and_ends_with_its_command(stage):
+    first = stage.start("puppet[act=hang]", "--targets", "1")
+    stage.until(stage.notes)
+    second = stage.start("puppet[act=hang]", "--targets", "1")
+    assert any(f"process {stage.notes()[0][0]} on" in line for line in second.stderr)
+    first.kill()
+    stage.until(lambda: len(stage.notes()) == 2)  # The lock is free, so the second command makes the run.
