@@ -1,5 +1,7 @@
 from .cache import cached as cached
 from .cache import read_only_cache as read_only_cache
+from .corpora.attach import attach_rubrics as attach_rubrics
+from .corpora.attach import detach_rubrics as detach_rubrics
 from .corpora.catalog import add_corpus as add_corpus
 from .corpora.catalog import fetch_corpus as fetch_corpus
 from .corpora.catalog import list_corpora as list_corpora

@@ -1,5 +1,6 @@
 """The error that users are meant to read."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
@@ -7,6 +8,9 @@ from itertools import islice
 
 class AesbenchError(Exception):
     """A problem that the user can fix. The command line prints its message without a traceback."""
+
+    def __str__(self) -> str:
+        return re.sub(r"//[^/\s]*@", "//***@", super().__str__())  # It may quote a URL with a password.
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> AesbenchError:

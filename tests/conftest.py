@@ -1,5 +1,6 @@
 import os
 import re
+import runpy
 import string
 from collections import Counter
 from pathlib import Path
@@ -42,7 +43,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def offline_settings(tmp_path_factory, request):
-    """For a model's name, the settings that replace its download: seeded word vectors, or a tiny encoder."""
+    """For a model's name, the settings that replace its download: seeded vectors, a tiny encoder, a mock."""
     words = sorted(
         {word for text in aesbench.load_corpus("demo").texts for word in re.findall("[a-z]+", text.lower())}
     )
@@ -54,11 +55,25 @@ def offline_settings(tmp_path_factory, request):
 
     def settings_of(name):
         config = Variant.parse(name).spec.config
+        if hasattr(config, "llm"):
+            return {"llm": "mock", "url": request.getfixturevalue("shared_llm_server").url}
         if getattr(config, "encoder", ""):
             return {"encoder": request.getfixturevalue("encoder")}
         return {"vectors": str(path)} if hasattr(config, "vectors") else {}
 
     return settings_of
+
+
+@pytest.fixture(scope="session")
+def mock_llm():
+    """The class of a chat server on loopback that knows the demo corpus's scores."""
+    return runpy.run_path(str(Path(__file__).with_name("mock_llm.py")))["MockLlm"]
+
+
+@pytest.fixture(scope="session")
+def shared_llm_server(mock_llm):
+    with mock_llm() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

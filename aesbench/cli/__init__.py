@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from aesbench.cli import compare, data, leaderboard, plugins, predictions, report, run, runs, scoring
+from aesbench.cli import compare, data, leaderboard, plugins, predictions, report, rubrics, run, runs, scoring
 from aesbench.errors import AesbenchError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+data.data.command()(rubrics.rubrics)
 for commands in (run, runs, compare, leaderboard, report, predictions, scoring, data, plugins):
     app.add_typer(commands.app)
 

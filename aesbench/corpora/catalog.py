@@ -11,6 +11,7 @@ from typing import Unpack
 from aesbench.corpora import own, storage
 from aesbench.corpora.checks import checked
 from aesbench.corpora.layout import Layout, resolve_layout
+from aesbench.corpora.rubrics import mention_kept, with_rubrics
 from aesbench.data.corpus import Corpus
 from aesbench.data.spec import CorpusSpec
 from aesbench.errors import AesbenchError, unknown
@@ -48,7 +49,7 @@ def absent_spec(name: str) -> CorpusSpec | None:
 def load_corpus(name: str) -> Corpus:
     """A corpus by name: ``demo``, one that was added or fetched, or one that a plugin brings."""
     if name in storage.stored_names():
-        corpus, spec = storage.load(name), _specs().get(name)
+        corpus, spec = with_rubrics(storage.load(name)), _specs().get(name)
         if spec and (caveat := spec.caveat(corpus)):
             return dataclasses.replace(corpus, caveat=caveat)
         return corpus
@@ -61,7 +62,7 @@ def load_corpus(name: str) -> Corpus:
         raise AesbenchError(f"This takes one corpus at a time: {', '.join(several)}.")
     if name not in _specs():
         raise unknown("corpus", name, dict.fromkeys([*_specs(), *storage.stored_names()]))
-    return checked(_specs()[name].read())
+    return with_rubrics(checked(_specs()[name].read()))
 
 
 def add_corpus(
@@ -100,6 +101,7 @@ def add_corpus(
         corpus = own.read(name, list(map(Path, paths)), resolve_layout(config, layout))
     corpus = checked(corpus)
     storage.save(corpus, replace)
+    mention_kept(name)
     for note in corpus.notes:
         log.warning("%s", note)
     size, traits = f"{len(corpus):,} essays on {len(corpus.prompts)} prompts", ", ".join(corpus.traits)

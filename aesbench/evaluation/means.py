@@ -189,7 +189,12 @@ def published_scores(row: PublishedRow, table: PublishedTable, grid: Grid, metri
         complete = values and len(values) == len(ours)
         return {name: Mean(value) for name, value in values.items()}, Mean(average) if complete else None
 
-    if not row.by_target:
+    if row.average is not None:
+        same_cells = {name: set(traits) for name, traits in grid.items()} == {
+            name: set(traits) for name, traits in table.grid.items()
+        }
+        return MetricSummary(average=Mean(row.average) if same_cells else None)
+    if not (row.by_target or row.by_trait):
         return MetricSummary()
     targets, average = margin(row.targets or list(table.grid), row.by_target, by_target)
     traits, trait_average = margin(table.traits, row.by_trait, by_trait)

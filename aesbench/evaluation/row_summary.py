@@ -81,7 +81,9 @@ class RowSummary:
 
     @property
     def has_figures(self) -> bool:
-        return any(scores.by_target or scores.by_trait or scores.by_corpus for scores in self.scores.values())
+        return any(
+            each.by_target or each.by_trait or each.by_corpus or each.average for each in self.scores.values()
+        )
 
     def headline(self, metric: str = "qwk") -> float | None:
         """The average, unless cells are missing or all are undefined."""

@@ -23,7 +23,7 @@ def left_out_qwk(task: Task, fit_and_predict: Callable[[Task, Essays], np.ndarra
     by_prompt = []
     for group in filter(None, (set(prompts[first::GROUPS]) for first in range(GROUPS))):
         others = set(task.source.prompts) - group
-        learnable = _part(task.train, others, task.traits).mask.any(axis=0)
+        learnable = _part(task.train, others, task.traits).mask.sum(axis=0)
         traits = [trait for trait, has in zip(task.traits, learnable, strict=True) if has]
         train, dev = _part(task.train, others, traits), _part(task.dev, others, traits)
         held_out = _part(task.source, group, traits)

@@ -119,7 +119,7 @@ def _marks(compared: ComparedRows) -> tuple[list[str], list[str], str]:
     )
     method = f"two-sided t-test paired by prompt, p < {ALPHA} after Holm's correction"
     if len(rivals := {test.second for test in tests}) == 1:
-        rival = compared.rows[labels.index(*rivals)]
+        rival = compared.rows[labels.index(rivals.pop())]
         arrows = {test.first: "▲" if test.better == test.first else "▼" for test in tests if test.better}
         legend = f"▲ and ▼: significantly better and worse than {_display_name(rival)} ({method})"
         return [""] * len(labels), [arrows.get(label, "") for label in labels], legend

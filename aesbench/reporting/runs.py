@@ -74,6 +74,11 @@ class StoredRow:
             for target, records in row.runs.items()
             for run in records
         ]
+        notes = [
+            [target_name(run.target), str(run.seed), name, _note_text(note)]
+            for run in row.records
+            for name, note in run.notes.items()
+        ]
         return [
             Heading(f"{row.name}@{first.experiment[:ID_LENGTH]}"),
             TextTable(
@@ -83,7 +88,17 @@ class StoredRow:
                 labels=2,
             ),
             TextTable("Runs", ["Target", "Seed", "Device", "Time", "Dev score", "QWK"], runs, labels=3),
+            *([TextTable("Notes", ["Target", "Seed", "Note", "Value"], notes, labels=4)] if notes else []),
         ]
+
+
+def _note_text(note: object) -> str:
+    """A note in short. A curve gives its first and last values."""
+    if isinstance(note, dict):
+        return "; ".join(f"{name}: {_note_text(value)}" for name, value in note.items())
+    if isinstance(note, list):
+        return " … ".join(map(_note_text, note[:1] + note[1:][-1:]))
+    return f"{note:.4g}" if isinstance(note, float) else str(note)
 
 
 def _mean_qwk(run: Record) -> float | None:

@@ -104,7 +104,11 @@ def margin_table(
     suffix: str = "",
 ) -> TextTable:
     """A line for each row that has figures, and a column for each of the prompts, traits or corpora."""
-    shown = [each for each in summaries if names and view.means(each.scores[metric])]
+    shown = [
+        each
+        for each in summaries
+        if names and (view.means(each.scores[metric]) or view.average(each.scores[metric]))
+    ]
     averages = [view.average(each.scores[metric]) for each in shown]
     total = (
         ["Pooled" if any(each.scores[metric].pooled for each in shown) else view.total]

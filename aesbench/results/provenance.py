@@ -24,7 +24,7 @@ def commit_of(model: str) -> str:
 
 
 def _git(file: Path, *arguments: str) -> str:
-    command = ["git", "--no-optional-locks", "-C", file.parent, *arguments]
+    command = ["git", "--no-optional-locks", "-C", str(file.parent), *arguments]
     return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).strip()
 
 

@@ -65,6 +65,13 @@ class Job:
     def key(self) -> str:
         return self.addresses[0][2]
 
+    def is_stopped_by(self, failed: "Job", fatal: bool) -> bool:
+        """Whether to give up this job after another's failure.
+
+        A model that does not train fails in the same way on every target, and each try may cost money.
+        """
+        return fatal or (failed.experiment is self.experiment and not self.experiment.variant.spec.trains)
+
     def stored(self, store: Store) -> list[Record]:
         """Its records if the store has them all, and otherwise none."""
         records = [record for address in self.addresses if (record := store.find(*address))]

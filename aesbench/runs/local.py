@@ -52,8 +52,9 @@ def in_this_process(jobs: Sequence[Job], gpus: Sequence[str]) -> Generator[Event
     """One job after another, where a debugger or a profiler can follow them."""
     failed = prepare(jobs)
     yield from failed.values()
+    stopped = set(failed)
     for job in jobs:
-        if job.key not in failed:
+        if job.key not in stopped:
             import_model(job.experiment.variant)
             with one_thread():
                 device = gpus[0] if gpus else "cpu"
@@ -61,5 +62,5 @@ def in_this_process(jobs: Sequence[Job], gpus: Sequence[str]) -> Generator[Event
                     log.info("Waiting for %s, which is making %s.", ending.owner, job)
                     ending = make(job, device)
             yield ending
-            if isinstance(ending, Failed) and ending.fatal:
-                return
+            if isinstance(ending, Failed):
+                stopped |= {each.key for each in jobs if each.is_stopped_by(job, ending.fatal)}

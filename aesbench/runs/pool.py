@@ -154,7 +154,7 @@ class Pool:
                 queue.remove(order)
 
     def events(self) -> Iterator[Progress | Notice | Done | Failed]:
-        """Run the jobs. Each ends in ``Done`` or ``Failed``, unless a fatal failure came before its start."""
+        """Run the jobs. Each ends in ``Done`` or ``Failed``, unless another's failure stopped it."""
         while True:
             while free := [worker for worker in self._workers if worker.has_room()]:
                 min(free, key=lambda worker: len(worker.orders)).take_next()
@@ -186,8 +186,7 @@ class Pool:
                 log.warning("%s will be tried again alone: %s", self._jobs[order.key], ending.reason)
                 worker.queue.append(replace(order, shared=False))
                 return
-            if ending.fatal:
-                self.drop(lambda key: True)
+            self.drop(lambda key: self._jobs[key].is_stopped_by(self._jobs[order.key], ending.fatal))
         yield ending
 
 

@@ -1,9 +1,11 @@
 from .analysis import Analysis as Analysis
 from .analysis import analyse as analyse
+from .answers import cached_answers as cached_answers
 from .embeddings import embed as embed
 from .encoder import PretrainedEncoder as PretrainedEncoder
 from .names import FEATURE_NAMES as FEATURE_NAMES
 from .names import TAGS as TAGS
+from .names import FeatureSet as FeatureSet
 from .names import Tagger as Tagger
 from .pretrained import vectors_fingerprint as vectors_fingerprint
 from .scaling import FeatureScaler as FeatureScaler

@@ -151,7 +151,7 @@ def test_a_row_follows_its_input_files_content_and_its_plugins_source(tmp_path):
         ("moose", Selection(), "moose@paper"),
         ("plaes@paper", Selection(), "no runs or predictions"),
         ("plaes@paper", Selection(track="strict"), "--track standard"),
-        ("plaes@paper", Selection(traits=("overall",)), "on all traits"),
+        ("plaes@paper", Selection(traits=("content",)), "on all traits"),
     ],
 )
 def test_a_name_that_finds_nothing_says_why(name, selection, message):

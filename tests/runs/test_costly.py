@@ -51,10 +51,18 @@ def test_it_is_asked_once_for_each_test_essay_as_the_dry_run_says(track, asked):
     assert (record.dev_score, record.essays) == (None, {"train": 0, "dev": 0, "test": 50})
 
 
-def test_it_is_checked_before_the_costly_part(asked):
-    with pytest.raises(aesbench.RunsFailed, match="normalised"):
-        aesbench.run("asks[scale=10]", FIRST, jobs=0)
+@pytest.mark.parametrize("jobs", [0, 1])
+def test_it_is_checked_before_the_costly_part_and_one_failure_stops_its_other_targets(jobs, asked):
+    with pytest.raises(aesbench.RunsFailed, match="normalised") as failed:
+        aesbench.run(["asks[scale=10]", "length"], Selection("demo"), jobs=jobs)
     assert len(asked()) == 3
+    assert len(failed.value.outcome.records) == len(aesbench.load_corpus("demo").prompts)
+
+
+def test_an_error_does_not_repeat_a_password():
+    with pytest.raises(aesbench.AesbenchError) as error:
+        aesbench.run("llm-direct[url=http://me:secret@127.0.0.1:9/v1", FIRST)
+    assert "secret" not in str(error.value) and "127.0.0.1" in str(error.value)
 
 
 def test_it_needs_no_source_prompt_and_passes_the_check(asked):
