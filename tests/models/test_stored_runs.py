@@ -7,7 +7,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import time
 import zipfile
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import pytest
 from typer.testing import CliRunner
 
 import aesbench
-from aesbench import AesbenchError, Selection
+from aesbench import AesbenchError, Selection, timing
 from aesbench.cli import app
 from aesbench.models.registry import unload_plugin
 from aesbench.models.variant import Variant
@@ -138,11 +137,11 @@ def test_an_outside_row_claims_only_its_track():
 
 def test_one_off_work_is_not_in_a_runs_time(source, load, monkeypatch):
     now = [0.0]
-    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(timing, "_own_time", lambda: now[0])
 
-    def slow(texts, tagger):
+    def slow(texts, **settings):
         now[0] += 20
-        return analyse_new(texts, tagger)
+        return analyse_new(texts, **settings)
 
     analyse_new = analysis._analyse_new
     monkeypatch.setattr(analysis, "_analyse_new", slow)
