@@ -31,7 +31,8 @@ def embedding_figures(record: Record, corpus: Corpus, device: str) -> Iterator[t
         return
     log.info("Fitting %s again for target %s, to map its essay vectors.", record.variant, record.target)
     spec, experiment = variant.spec, Experiment(variant, corpus, record.selection)
-    split = next(experiment.splits(next(each for each in experiment.targets if each.name == record.target)))
+    target = next(each for each in experiment.targets if each.name == record.target)
+    split = next(experiment.splits(target, record.seed))
     device = first_device(device, spec.uses_gpu)
     with one_thread():
         model: Any = fit_model(
@@ -55,7 +56,8 @@ def embedding_figures(record: Record, corpus: Corpus, device: str) -> Iterator[t
     yield "tsne-prompts", f"t-SNE of source essays, by prompt. {fitted}.", figure
 
     low, high = spec.level_bounds
-    rows = rng.permutation(len(split.test))[:POINTS]
+    own = np.flatnonzero(np.isin(split.test.prompt_ids, target.prompt_ids))  # A fit may serve others too.
+    rows = rng.permutation(own)[:POINTS]
     quality = _quality(corpus, split.rows[rows])
     levels = {"low": quality <= low, "middle": (low < quality) & (quality < high), "high": quality >= high}
     figure = maps({stages[-1]: project(split.test, stages[-1], rows)}, levels)

@@ -1,19 +1,23 @@
 """``report``: one self-contained HTML page on some rows, with its figures also as files."""
 
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from aesbench.data.corpus import Corpus
 from aesbench.errors import AesbenchError, unknown
 from aesbench.evaluation.anchored import DEFAULT_ANCHORS
-from aesbench.evaluation.comparison import compare_rows
+from aesbench.evaluation.comparison import Tests, compare_corpora
+from aesbench.evaluation.diagnostics import check_has_predictions, chosen_trait
 from aesbench.evaluation.means import by_trait
 from aesbench.files import write_atomically
 from aesbench.protocol.selection import Selection
+from aesbench.reporting.audit import Audit
 from aesbench.reporting.figures import Figure
-from aesbench.reporting.report import Picture, report_sections
+from aesbench.reporting.report import FIGURE_NAME, Picture, RowSection, report_sections
 from aesbench.reporting.templates import fill
-from aesbench.results.catalog import Results
+from aesbench.results.catalog import results_by_corpus
 from aesbench.results.lookup import find_all
 from aesbench.results.row import Row
 
@@ -25,6 +29,7 @@ def report(
     out: Path | str = "report.html",
     trait: str | None = None,
     tsne: str | None = None,
+    audit: Audit | None = None,
     device: str = "auto",
     replace: bool = False,
 ) -> Path:
@@ -33,33 +38,79 @@ def report(
     Args:
         models: Names as for ``compare``.
         out: The page, or a folder for it.
-        trait: Whose confusion matrices and distributions to draw; by default ``overall``, or else the first.
+        trait: That of the confusion matrices, length bias and subgroups; by default ``overall``, or else the
+            first.
         tsne: A target on which to fit each model again, on ``device``, to map its essay vectors.
+        audit: An audit of these models, whose probes the page then shows. It always has the other parts.
     """
+    page, folder = report_paths(out, replace)
+    check_has_predictions(selection)
+    found = [(find_all(models, results), results) for results in results_by_corpus(selection)]
+    compared = compare_corpora(found, selection, Tests(len(found[0][0]) > 1), None, DEFAULT_ANCHORS)
+    parts = compared.parts or [compared]
+    chosen_trait(trait, list(dict.fromkeys(each for part in parts for each in by_trait(part.grid))))
+    if tsne is not None and not any(str(tsne) in part.grid for part in parts):
+        raise unknown("target", str(tsne), [target for part in parts for target in part.grid])
+
+    shown = []
+    for (rows, results), part in zip(found, parts, strict=True):
+        traits = list(by_trait(part.grid))
+        maps = partial(_maps, str(tsne), device) if tsne is not None and str(tsne) in part.grid else None
+        for row, summary in zip(rows, part.rows, strict=True):
+            if isinstance(row, Row):
+                corpus = results.corpus
+                own = corpus if corpus and corpus.fingerprint == row.first.corpus else None
+                robustness = audit.robustness(row.first.experiment) if audit else []
+                one = chosen_trait(trait if trait in traits else None, traits)
+                shown.append(RowSection(row, summary, part.grid, own, one, robustness, maps))
+    sections = report_sections(compared, shown)
+    pictures = [block for _, blocks in sections for block in blocks if isinstance(block, Picture)]
+    files = {f"{each.name}.{suffix}": content for each in pictures for suffix, content in each.files.items()}
+    _write(page, fill("report.html", title=compared.title, sections=sections).encode(), folder, files)
+    return page
+
+
+def report_paths(out: Path | str, replace: bool) -> tuple[Path, Path]:
+    """The page and the folder of its figures. Either must be new, unless it may be replaced."""
     page = Path(out) if Path(out).suffix.lower() in (".html", ".htm") else Path(out) / "report.html"
     folder = page.with_name(f"{page.stem}-figures")
     if not replace and (there := next((path for path in (page, folder) if path.exists()), None)):
         raise AesbenchError(f"{there} already exists. Add --replace, or choose another --out.")
-    if base := selection.rules.recalibrates:
-        raise AesbenchError(f"A report looks at stored predictions. Use --track {base}.")
-    results = Results(selection)
-    rows = find_all(models, results)
-    comparison = compare_rows(rows, results, len(rows) > 1, None, DEFAULT_ANCHORS)
-    grid, traits = comparison.grid, list(by_trait(comparison.grid))
-    if trait not in (None, *traits):
-        raise unknown("trait", str(trait), traits)
-    if tsne is not None and (tsne := str(tsne)) not in grid:
-        raise unknown("target", tsne, grid)
+    return page, folder
 
-    def maps(row: Row, corpus: Corpus) -> Iterator[tuple[str, str, Figure]]:
-        from aesbench.publishing.essay_maps import embedding_figures  # Loads scikit-learn.
 
-        return embedding_figures(row.runs[str(tsne)][0], corpus, device)
+def _maps(target: str, device: str, row: Row, corpus: Corpus) -> Iterator[tuple[str, str, Figure]]:
+    from aesbench.publishing.essay_maps import embedding_figures  # Loads scikit-learn.
 
-    shown = trait or ("overall" if "overall" in traits else traits[0])
-    sections = report_sections(rows, comparison, results.corpus, shown, None if tsne is None else maps)
-    for picture in (block for _, blocks in sections for block in blocks if isinstance(block, Picture)):
-        for suffix, content in picture.files.items():
-            write_atomically(folder / f"{picture.name}.{suffix}", content)
-    write_atomically(page, fill("report.html", title=comparison.title, sections=sections).encode())
-    return page
+    return embedding_figures(row.runs[target][0], corpus, device)
+
+
+def _write(page: Path, html: bytes, folder: Path, figures: Mapping[str, bytes]) -> None:
+    """Replace the page and its figures together or not at all. Other files in the folder are kept."""
+    staging = page.with_name(f".{page.name}.tmp")
+    draft, new, old = staging / "page", staging / "new", staging / "old"
+
+    def earlier_figures(directory: str, names: list[str]) -> list[str]:
+        return [name for name in names if Path(directory) == folder and FIGURE_NAME.fullmatch(name)]
+
+    def tidy() -> None:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        shutil.rmtree(staging, ignore_errors=True)
+
+    tidy()  # An earlier command may have been killed.
+    try:
+        if folder.exists():
+            shutil.copytree(folder, new, symlinks=True, ignore=earlier_figures)
+        new.mkdir(parents=True, exist_ok=True)
+        for name, content in figures.items():
+            write_atomically(new / name, content)
+        write_atomically(draft, html)
+        if folder.exists():
+            folder.rename(old)
+        new.rename(folder)
+        draft.replace(page)
+    finally:
+        if draft.exists() and not new.exists():  # The new figures are in place, and the page is not.
+            folder.rename(new)
+        tidy()

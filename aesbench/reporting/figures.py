@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -10,11 +11,14 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.rcsetup import cycler
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from aesbench.evaluation.diagnostics import LOSSES, Sample
 from aesbench.evaluation.means import MetricSummary, by_trait
+from aesbench.reporting.document import plain
 from aesbench.reporting.tables import number, target_name
 from aesbench.results.published import Grid
 from aesbench.results.record import Record
@@ -37,6 +41,7 @@ def style() -> AbstractContextManager[None]:
             "legend.frameon": False,
             "legend.markerscale": 2.5,
             "pdf.fonttype": 42,
+            "svg.fonttype": "none",
             "svg.hashsalt": "aesbench",
         }
     )
@@ -52,41 +57,66 @@ def saved(figure: Figure) -> dict[str, bytes]:
     return files
 
 
+def _inches(text: str) -> float:
+    """The width of a line of text."""
+    return text_to_path.get_text_width_height_descent(text, FontProperties(), ismath=False)[0] / 72
+
+
+def _name(text: str, inches: float = 2, lines: int = 1) -> str:
+    """A name that fits its place. A long one loses its middle, since names often differ at their ends."""
+    text = plain(text)
+    if (needed := _inches(text)) <= inches:
+        return text
+    width = int(len(text) * inches / needed)
+    if len(text) > (room := width * lines):
+        text = f"{text[: room - room // 3 - 1]}…{text[len(text) - room // 3 :]}"
+    return "\n".join(textwrap.wrap(text, max(width, 1)))
+
+
+def _by_target(targets: Sequence[str], width: float, margin: float) -> tuple[Figure, Axes]:
+    """A figure with a line for each target, from the top down."""
+    names = [_name(target_name(target), 3.5) for target in targets]
+    size = (width + max(map(_inches, names)), margin + 0.24 * len(names))
+    figure = Figure(figsize=size, layout="constrained")
+    axes = figure.add_subplot(ylim=(len(names) - 0.5, -0.5))
+    axes.set_yticks(range(len(names)), names)
+    return figure, axes
+
+
 def _panels(titles: Sequence[str], x: str, y: str, size: float = 2.4) -> tuple[Figure, Iterator[Axes]]:
     columns = min(4, len(titles))
     rows = math.ceil(len(titles) / columns)
     figure = Figure(figsize=(size * columns + 0.6, size * rows + 0.5), layout="constrained")
     figure.supxlabel(x, fontsize=10)
     figure.supylabel(y, fontsize=10)
-    return figure, iter(
-        [figure.add_subplot(rows, columns, place, title=title) for place, title in enumerate(titles, 1)]
-    )
+    names = enumerate((_name(title, 0.72 * size, lines=2) for title in titles), 1)
+    return figure, iter([figure.add_subplot(rows, columns, place, title=name) for place, name in names])
 
 
 def _legend(figure: Figure, handles: Mapping[str, Any]) -> None:
-    figure.legend(
-        list(handles.values()), list(handles), loc="outside upper center", ncols=min(len(handles), 7)
-    )
+    names = [_name(name) for name in handles]
+    fitting = int(figure.get_figwidth() / (0.7 + max(map(_inches, names))))
+    figure.legend(list(handles.values()), names, loc="outside upper center", ncols=max(1, fitting))
 
 
 def qwk_heatmap(scores: MetricSummary, grid: Grid) -> Figure:
     traits = list(by_trait(grid))
-    figure = Figure(figsize=(2.2 + 0.7 * len(grid), 0.7 + 0.36 * len(traits)), layout="constrained")
-    axes, values = figure.add_subplot(), np.full((len(traits), len(grid)), np.nan)
-    for x, target in enumerate(grid):
+    figure, axes = _by_target(list(grid), 1.2 + 0.7 * len(traits), 1.1 if len(traits) > 1 else 0.5)
+    values = np.full((len(grid), len(traits)), np.nan)
+    for y, target in enumerate(grid):
         for trait, cell in scores.cells[target].items():
-            y = traits.index(trait)
+            x = traits.index(trait)
             values[y, x] = np.nan if cell.value is None else cell.value
             text = "undefined" if cell.value is None else number(cell.value)
-            axes.text(x, y, text, ha="center", va="center", color="white" if values[y, x] > 0.55 else "black")
+            colour = "white" if values[y, x] > 0.55 else "black"
+            axes.text(x, y, text, ha="center", va="center", color=colour, in_layout=False)
     axes.pcolormesh(
-        np.arange(len(grid) + 1) - 0.5, np.arange(len(traits) + 1) - 0.5, values, cmap="Blues", vmin=0, vmax=1
+        np.arange(len(traits) + 1) - 0.5, np.arange(len(grid) + 1) - 0.5, values, cmap="Blues", vmin=0, vmax=1
     )
-    axes.set_xticks(range(len(grid)), [target_name(target) for target in grid])
-    if max(map(len, grid)) > 8:
-        figure.autofmt_xdate()
-    axes.set_yticks(range(len(traits)), traits)
-    axes.invert_yaxis()
+    slanted = {"rotation": 35, "ha": "left", "rotation_mode": "anchor"} if len(traits) > 1 else {}
+    axes.xaxis.tick_top()
+    axes.set_xticks(range(len(traits)), [_name(trait, 1.2) for trait in traits], **slanted)
+    axes.spines[:].set(visible=False)
     return figure
 
 
@@ -109,12 +139,15 @@ def dev_curves(runs: Mapping[str, Sequence[Record]]) -> Figure:
 
 def _counts(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """The essays by gold score (rows) and predicted score, as a mean over seeds; and the bins' edges."""
-    scale, seeds = sample.scale, len(sample.predicted)
+    scale = sample.scale
     edges = np.linspace(
         scale.low - scale.step / 2, scale.high + scale.step / 2, min(scale.points, _MAX_BINS) + 1
     )
-    counts, _, _ = np.histogram2d(np.tile(sample.gold, seeds), scale.round(sample.predicted).ravel(), edges)
-    return counts / seeds, edges
+
+    def count(tested: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return np.histogram2d(sample.gold[tested], scale.round(values), (edges, edges))[0]
+
+    return sample.over_seeds(count), edges
 
 
 def confusion_matrices(samples: Sequence[Sample]) -> Figure:
@@ -159,16 +192,15 @@ def distributions(samples: Sequence[Sample]) -> Figure:
 
 
 def loss_bars(losses: Mapping[str, np.ndarray]) -> Figure:
-    figure = Figure(figsize=(max(5, 1.5 + 0.8 * len(losses)), 3), layout="constrained")
-    axes = figure.add_subplot(ylabel="QWK lost")
-    places, values = np.arange(len(losses)), np.array(list(losses.values()))
-    _legend(
-        figure,
-        {name: axes.bar(places + 0.27 * (i - 1), values[:, i + 1], 0.25) for i, name in enumerate(LOSSES)},
-    )
-    axes.set_xticks(places, [target_name(target) for target in losses])
-    if max(map(len, losses)) > 8:
-        figure.autofmt_xdate()
+    """A bar for each target, which its QWK and its three losses fill from 0 to 1."""
+    figure, axes = _by_target(list(losses), 6.5, 1)
+    values = np.array(list(losses.values())).T
+    starts, colours = np.cumsum(values, axis=0) - values, ["#c8ccd0", *COLOURS]
+    bars = {
+        name: axes.barh(range(len(losses)), widths, 0.7, start, color=colour)
+        for name, widths, start, colour in zip(("QWK", *LOSSES), values, starts, colours, strict=False)
+    }
+    _legend(figure, bars)
     return figure
 
 

@@ -1,0 +1,1 @@
+"""``audit``: robustness, length bias, fairness, and agreement with the raters."""

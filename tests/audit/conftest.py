@@ -1,0 +1,3 @@
+from ..evaluation.conftest import put, shipped
+
+__all__ = ["put", "shipped"]
