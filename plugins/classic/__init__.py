@@ -34,6 +34,15 @@ class CtsSettings(Settings):
     trait_attention: bool = True
 
 
+DISPLAY_NAMES = {
+    "hi-att": "Hi att",
+    "aes-aug": "AES aug",
+    "paes": "PAES",
+    "cts-no-att": "CTS no att",
+    "cts": "CTS",
+}
+
+
 def _vectors(config: WordSettings) -> dict[str, str]:
     return {"vectors": text.vectors_fingerprint(config.vectors)}
 
@@ -43,7 +52,7 @@ def _spec(name: str, model: str, config: Settings, summary: str, paper: str) -> 
     if isinstance(config, WordSettings):
         coverage = {"vector_coverage": "{mean:.0%} of words covered"}
         fields |= {"target_access": "none", "inputs": _vectors, "shown_notes": coverage}
-    return neural_spec(name, f"{__name__}.{model}", config, **fields)
+    return neural_spec(name, f"{__name__}.{model}", config, display_name=DISPLAY_NAMES[name], **fields)
 
 
 @hookimpl

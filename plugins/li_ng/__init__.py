@@ -38,6 +38,7 @@ def aesbench_models() -> list[ModelSpec]:
             "aesbench_plugins.li_ng.model:LiNg",
             "Wide features, filtered by correlation, under a small network",
             Settings(),
+            display_name="Li and Ng",
             paper="Li and Ng 2024",
             target_access="statistics",
             quick={"epochs": 3, "thresholds": (0.3, 0.5), "learning_rates": (0.003, 0.01)},

@@ -38,6 +38,7 @@ def aesbench_models() -> list[ModelSpec]:
             "aesbench_plugins.moose.model:MooseFeatures",
             "MOOSE's experts and losses on z-scored features, without its encoders",
             Settings(),
+            display_name="MOOSE, features only",
             paper="after Chen et al. 2025",
             target_access="statistics",
             quick={"epochs": 2},

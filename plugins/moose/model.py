@@ -43,8 +43,8 @@ class MooseFeatures:
         for _ in context.progress(range(config.epochs)):
             for step, essays in enumerate(train, 1):
                 # One forward pass serves an update's batches. Each still has its own pairs and correlations.
-                columns = (each.split(config.batch_size) for each in (*network.both(essays), essays.scores))
-                batch_losses = [self.loss(*batch, losses) for batch in zip(*columns, strict=True)]
+                parts = (each.split(config.batch_size) for each in (*network.both(essays), essays.scores))
+                batch_losses = [self.loss(s1, s2, y, losses) for s1, s2, y in zip(*parts, strict=True)]
                 optimiser.zero_grad()
                 torch.stack(batch_losses).mean().backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM, foreach=True)

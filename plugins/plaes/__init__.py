@@ -42,6 +42,16 @@ class Settings(NeuralSettings):
             )
 
 
+DISPLAY_NAMES = {
+    "plaes": "PLAES",
+    "plaes-no-pg": "PLAES w/o PG",
+    "plaes-no-la": "PLAES w/o LA",
+    "plaes-no-pg-la": "PLAES w/o PG and LA",
+    "supcl": "SupCL",
+    "pg-supcl": "PG-SupCL",
+}
+
+
 def _report_fields(config: Settings) -> dict[str, Any]:
     stages = ("initial", "after Step I", "final") if config.prompt_generalised else ("initial", "final")
     return {"embedding_stages": stages, "level_bounds": (config.low, config.high)}
@@ -53,6 +63,7 @@ def _spec(name: str, summary: str, **settings: Any) -> ModelSpec:
         "aesbench_plugins.plaes.model:Plaes",
         Settings(**settings),
         summary=summary,
+        display_name=DISPLAY_NAMES[name],
         paper="Chen and Li 2024",
         quick={"epochs": 2, "meta_iterations": 20},
         thread_safe=True,

@@ -26,6 +26,7 @@ def aesbench_models() -> list[ModelSpec]:
             "aesbench_plugins.pmaes.model:Pmaes",
             Settings(),
             summary="Contrastive mapping between source and target essays",
+            display_name="PMAES",
             paper="Chen and Li 2023",
             target_access="training",
             needs_target_essays=True,

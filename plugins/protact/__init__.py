@@ -34,6 +34,7 @@ def aesbench_models() -> list[ModelSpec]:
             "aesbench_plugins.protact.model:Protact",
             Settings(),
             summary="CTS with self-attention, a topic feature and a trait similarity loss",
+            display_name="ProTACT",
             paper="Do et al. 2023",
             target_access="training",
             quick={"epochs": 2, "source_topic_passes": 2, "target_topic_passes": 2},

@@ -5,7 +5,7 @@ The authors released its values and not its code, so this is a reconstruction.
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.decomposition import LatentDirichletAllocation
@@ -83,9 +83,8 @@ class TopicFeature:
     def save(self, folder: Path) -> None:
         self.sources.save(folder / "source-topics.npz")
         self.others.save(folder / "other-topics.npz")
-        np.savez(
-            folder / "topic-scaler.npz", sources=np.array(self.source_prompts, str), **self.scaler.state()
-        )  # type: ignore[arg-type]
+        state: dict[str, Any] = {"sources": np.array(self.source_prompts, str), **self.scaler.state()}
+        np.savez(folder / "topic-scaler.npz", **state)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
