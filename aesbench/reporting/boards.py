@@ -59,7 +59,7 @@ def ranking_table(board: Board) -> TextTable:
 
     times = {
         each.name: duration(each.seconds[device])
-        for device, rows in _by_device(board).items()
+        for device, rows in rows_by_device(board).items()
         for each in rows
     }
     headline = metric_columns(board.metrics)
@@ -96,14 +96,14 @@ def ranking_notes(board: Board) -> list[str]:
     if shown := [name for name in RANKING_METRICS if any(name in each.scores for each in board.rows)]:
         meanings = "; ".join(f"{METRICS[name].label} is {METRICS[name].meaning}" for name in shown)
         notes.append(f"Ranking apart from calibration: {meanings}.")
-    if devices := _by_device(board):
+    if devices := rows_by_device(board):
         usual, *rest = devices
         others = [f"; for {first_few((each.name for each in devices[name]), 25)} on {name}" for name in rest]
         notes.append(f"Time is wall time for one target, on {usual}{''.join(others)}.")
     return notes
 
 
-def _by_device(board: Board) -> dict[str, list[RowSummary]]:
+def rows_by_device(board: Board) -> dict[str, list[RowSummary]]:
     """The rows by the hardware whose time is shown: the board's commonest among those that they ran on."""
     devices = Counter(device for each in board.rows for device in each.seconds)
     found, left = {}, board.rows
