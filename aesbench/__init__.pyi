@@ -1,3 +1,6 @@
+from .auditing.audit import audit as audit
+from .auditing.probe import Probe as Probe
+from .auditing.probe import ProbedEssay as ProbedEssay
 from .cache import cached as cached
 from .cache import read_only_cache as read_only_cache
 from .corpora.attach import attach_rubrics as attach_rubrics

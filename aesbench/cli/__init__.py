@@ -8,7 +8,19 @@ from typing import Annotated
 
 import typer
 
-from aesbench.cli import compare, data, leaderboard, plugins, predictions, report, rubrics, run, runs, scoring
+from aesbench.cli import (
+    audit,
+    compare,
+    data,
+    leaderboard,
+    plugins,
+    predictions,
+    report,
+    rubrics,
+    run,
+    runs,
+    scoring,
+)
 from aesbench.errors import AesbenchError
 
 app = typer.Typer(
@@ -19,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 data.data.command()(rubrics.rubrics)
-for commands in (run, runs, compare, leaderboard, report, predictions, scoring, data, plugins):
+for commands in (run, runs, compare, leaderboard, report, audit, predictions, scoring, data, plugins):
     app.add_typer(commands.app)
 
 

@@ -13,7 +13,7 @@ from aesbench.corpora.catalog import load_corpus
 from aesbench.data.table import column_key
 from aesbench.errors import AesbenchError, first_few
 from aesbench.models.registry import registered
-from aesbench.outside.cells import outside_experiment, require_own_runs
+from aesbench.outside.cells import outside_experiment
 from aesbench.outside.predictions import prediction_table, read_predictions
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
 from aesbench.protocol.splits import Target
@@ -45,7 +45,7 @@ def evaluate(
     selection's track is taken on trust, and the row says so. Another ``seed`` adds to the row. ``columns``
     gives the table's own names for ``essay_id``, ``prompt`` or a trait.
     """
-    require_own_runs(selection)
+    selection.require_own_runs()
     _check_name(name)
     corpus = load_corpus(selection.dataset)
     table = prediction_table(predictions, corpus, columns)

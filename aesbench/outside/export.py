@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from aesbench.corpora.catalog import load_corpus
 from aesbench.data.corpus import corpus_label
 from aesbench.errors import AesbenchError, first_few, unknown
-from aesbench.outside.cells import require_own_runs
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
 from aesbench.reporting.document import Sheet
 from aesbench.results.catalog import Results
@@ -41,7 +40,7 @@ def export(
 
 def exported(model: str, selection: Selection, seed: int | None) -> Sheet:
     """The header and rows of ``export``, which the command prints without loading pandas."""
-    require_own_runs(selection)
+    selection.require_own_runs()
     row = find_row(model, selection)
     for name in selection.targets:
         if name not in row.first.targets:

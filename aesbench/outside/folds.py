@@ -14,7 +14,7 @@ from aesbench.data.delimited import render_csv
 from aesbench.data.essays import Essays, ScoredEssays
 from aesbench.errors import AesbenchError, unknown
 from aesbench.files import digest, write_atomically
-from aesbench.outside.cells import outside_experiment, require_own_runs
+from aesbench.outside.cells import outside_experiment
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
 from aesbench.protocol.splits import Target
 from aesbench.reporting.document import Sheet
@@ -40,7 +40,7 @@ def export_folds(
     These are the splits that models inside the harness get. Targets that share a fit share a folder.
     ``format`` is ``csv`` or ``jsonl``. On the few-shot track, ``seed`` draws the shots.
     """
-    require_own_runs(selection)
+    selection.require_own_runs()
     if format not in _WRITERS:
         raise unknown("format", format, _WRITERS)
     out, corpus, protocol = Path(out), load_corpus(selection.dataset), selection.protocol

@@ -145,6 +145,14 @@ class Selection:
         """The same selection on one of its corpora."""
         return replace(self, dataset=dataset, trait_map=() if self.train_on == (dataset,) else self.trait_map)
 
+    def require_own_runs(self) -> None:
+        """Refuse a track that has no runs of its own, where runs or predictions go in or out."""
+        if base := self.rules.recalibrates:
+            raise AesbenchError(
+                f"{self.track.capitalize()} results are worked out from {base} ones. Use --track {base} "
+                f"here, and then 'aesbench compare --track {self.track}'."
+            )
+
     def describe(self, corpus: str = "", anchors: int | None = None) -> str:
         """The selection in words, with this label for its corpus."""
         traits = " and ".join(self.traits)

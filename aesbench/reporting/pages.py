@@ -9,10 +9,10 @@ from aesbench.evaluation.anchored import DEFAULT_ANCHORS, PUBLISHED_ANCHORS
 from aesbench.evaluation.boards import Board
 from aesbench.protocol.selection import SUITE, Selection
 from aesbench.protocol.tracks import TRACKS
+from aesbench.reporting.board_figures import cost_figure, headline_figure
 from aesbench.reporting.boards import board_blocks, heading_of, ranking_notes, ranking_table, topic_of
 from aesbench.reporting.document import Bullets, Heading, escape_markdown, markdown
 from aesbench.reporting.leaderboard import boards_of, suite_boards
-from aesbench.reporting.board_figures import cost_figure, headline_figure
 from aesbench.results.catalog import Results
 from aesbench.results.store import Store
 
