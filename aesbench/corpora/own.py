@@ -1,6 +1,7 @@
 """A user's own corpus: one table, or documents with a table of their scores."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -124,7 +125,8 @@ def _check_spellings(table: Table, column: str, rows_of: Mapping[str, np.ndarray
     """Two spellings of one prompt would put it on both sides of a split."""
     spellings = dict[object, str]()
     for id_, rows in rows_of.items():
-        first = spellings.setdefault(re.sub(r"^(\d+)\.0+$", r"\1", " ".join(id_.casefold().split())), id_)
+        words = " ".join(unicodedata.normalize("NFKC", id_).casefold().split()).rstrip(".?!")
+        first = spellings.setdefault(re.sub(r"^(\d+)\.0+$", r"\1", words), id_)
         if first != id_:
             table.refuse(rows, column, f"looks like another spelling of the prompt {first!r}")
 

@@ -83,7 +83,8 @@ def files_in(path: Path) -> list[File]:
     files = [file for file in files if not _is_hidden(Path(str(file)).relative_to(path))]
     if not files:
         raise AesbenchError(f"{path} has no files.")
-    return files
+    only_a_zip = path.is_dir() and len(files) == 1 and files[0].suffix == ".zip"
+    return files_in(files[0].path) if only_a_zip else files
 
 
 def _is_hidden(path: Path) -> bool:

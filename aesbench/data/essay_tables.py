@@ -37,8 +37,14 @@ class EssayTable:
 def read_essay_table(source: TableInput, columns: Columns, with_scores: bool = False) -> EssayTable:
     """Read essays. Documents that come ``with_scores`` need a table beside them that names each one."""
     if isinstance(source, str | PathLike):
-        source = files_in(Path(source))
-    if not isinstance(source, list) or (len(source) == 1 and _may_be_table(source[0])):
+        # Excel saves tables as .txt too, so a text file that is named on its own is a table.
+        is_text = Path(source).suffix.lower() == ".txt" and not Path(source).is_dir()
+        source = File(Path(source)) if is_text else files_in(Path(source))
+    if not isinstance(source, list):
+        return _from_table(source, columns)
+    if len(source) == 1 and (
+        with_scores or source[0].suffix not in DOCUMENTS or _has_essays(source, columns)
+    ):
         return _from_table(source, columns)
     documents = _documents(source)
     tables = [file for file in source if file.suffix in TABLES]
@@ -58,17 +64,16 @@ def read_essay_table(source: TableInput, columns: Columns, with_scores: bool = F
     return EssayTable(table, table.ids(), _texts(list(documents.values())), ["essay_id"])
 
 
-def _may_be_table(file: File) -> bool:
-    """Whether a file that comes alone is read as a table. Excel saves tables as ``.txt`` too."""
-    return file.suffix not in DOCUMENTS if file.archive is None else file.suffix in TABLES
-
-
 def _has_essays(tables: list[File], columns: Columns) -> bool:
-    """Whether a table beside some documents holds texts, rather than their marks or their file names."""
+    """Whether these files have a table of texts, rather than of documents' marks or file names."""
     with suppress(AesbenchError):
         table = find_table(tables, columns.header(["text"], ["essay_id", "prompt"]))
         cells = table.text(columns.find(table, "text") or "text")
-        return any(cells) and not any(cell.lower().endswith(tuple(DOCUMENTS)) for cell in cells)
+        return (
+            len(table.cells) > 1
+            and any(cells)
+            and not any(cell.lower().endswith(tuple(DOCUMENTS)) for cell in cells)
+        )
     return False
 
 

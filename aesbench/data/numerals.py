@@ -5,6 +5,7 @@ import re
 import unicodedata
 
 DASHES = str.maketrans("\u2212\u2013\u2010\u2011", "----")
+_POINTS = str.maketrans(",\uff0c\uff0e", "...")
 _GAPS = {"", "-", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none"}
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?P<gap>[,. '\u202f])\d{3}(?:(?P=gap)\d{3})*(?P<decimals>[.,]\d+)?")
 _FRACTION = re.compile(r"(\d*) ?([¼½¾])")
@@ -22,7 +23,7 @@ def parse_number(cell: str) -> float | None:
     if fraction := _FRACTION.fullmatch(cell.replace(" 1/2", "½")):
         return float(fraction[1] or 0) + unicodedata.numeric(fraction[2])
     try:
-        value = float(cell.translate(DASHES).replace(",", "."))
+        value = float(cell.translate(DASHES).translate(_POINTS))
     except ValueError:
         return None
     return value if math.isfinite(value) and "_" not in cell else None

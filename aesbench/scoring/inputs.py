@@ -68,9 +68,9 @@ def read_marks(
 ) -> dict[str, np.ndarray]:
     """For each trait that has marks, one value for each of ``ids``; NaN where an essay has no mark."""
     table = _marks_table(source, traits, columns)
-    if "flag" in table and ("marked" in table or list(table.cells)[-1] == "flag"):
+    if own := table.named(["flag", *(f"{trait}_low" for trait in traits)]):
         raise AesbenchError(
-            f"{table.name} has the column flag, so it holds the model's own scores, and not marks. "
+            f"{table.name} has the column {own[0]}, so it holds the model's own scores, and not marks. "
             "Give the sheet from --pick, or another with your own marks only."
         )
     # The sheet from --pick has essay_id, whatever the essays' table calls it.
@@ -89,10 +89,11 @@ def read_marks(
         log.warning("Ignoring columns of %s that name no trait to score: %s.", table.name, first_few(others))
 
     has_mark, row_of = ~np.isnan(list(given.values())).all(axis=0), {id_: row for row, id_ in enumerate(ids)}
+    has_mark &= np.array(next(iter(table.cells.values()))) != "Points Possible"  # Canvas adds this row.
     marked = Table(
-        table.name, {id_column: table.text(id_column)[has_mark]}, np.compress(has_mark, table.rows)
+        table.name, {id_column: table.text(id_column)[has_mark]}, np.compress(has_mark, table.rows).tolist()
     )
-    rows = np.array([row_of.get(id_, -1) for id_ in marked.ids(id_column)])
+    rows = np.array([row_of.get(id_, -1) for id_ in marked.ids(id_column)], int)
     marked.refuse(rows < 0, id_column, f"is not among the essays to score, which are {first_few(ids, 3)}")
     marks = {trait: np.full(len(ids), np.nan) for trait in given}
     for trait, values in given.items():

@@ -136,7 +136,7 @@ class Scorer:
                 state.mkdir(parents=True)
                 self.model.save(state)  # type: ignore[attr-defined]
                 for path in filter(Path.is_file, state.rglob("*")):
-                    with path.open("ab") as file:
+                    with suppress(PermissionError), path.open("ab") as file:
                         os.fsync(file.fileno())
                 manifest = msgspec.structs.replace(self.manifest, state=state.name, files=_sums(state))
                 content = msgspec.json.format(msgspec.json.encode(manifest, order="deterministic"), indent=1)

@@ -8,6 +8,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from aesbench import AesbenchError, Scale, add_corpus, describe_corpus, list_corpora, load_corpus
 from aesbench.corpora import asap, builtin, ellipse
+from aesbench.data.archives import File
 from aesbench.protocol.splits import splits_of, targets_of
 
 
@@ -191,3 +192,16 @@ def test_real_icle_scores_and_folds(real_data, tmp_path):
     assert np.round([np.mean(gold != 4), np.mean(4 - gold), gold.var()], 3).tolist() == [0.466, 0.364, 0.221]
     splits = splits_of(corpus, targets_of(corpus, "within-prompt")[0], "within-prompt")
     assert [set(corpus.folds[split.rows]) for split in splits] == [{fold} for fold in range(5)]
+
+
+@pytest.mark.parametrize("how", ["latin-1", "sloppy-windows-1252", "xlsx"])
+def test_asap_saved_again_gives_the_same_corpus(small_asap, how):
+    import ftfy.bad_codecs  # noqa: F401
+
+    original, kaggle = add_corpus("asap++", small_asap), small_asap / "training_set_rel3.tsv"
+    if how == "xlsx":
+        pd.DataFrame(asap._read_kaggle(File(kaggle)).cells).to_excel(kaggle.with_suffix(".xlsx"), index=False)
+        kaggle.unlink()
+    else:
+        kaggle.write_bytes(kaggle.read_bytes().decode(how).encode())
+    assert add_corpus("asap++", small_asap).fingerprint == original.fingerprint

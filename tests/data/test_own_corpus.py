@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -76,6 +78,7 @@ def test_columns_and_ranges_are_mapped_and_stored(write, by):
         (PLAIN, {"range": "1:5:2"}, "row 4, column overall: '2' is not a score"),
         (PLAIN + "1,b,Four,1\n", {}, "row 5, column essay_id: '1' repeats"),
         (PLAIN + "4,B,Four,1\n", {}, "'B' looks like another spelling of the prompt 'b'"),
+        (PLAIN + "4,b.,Four,1\n", {}, "another spelling"),
         (PLAIN + "Total,,,6\n", {}, "row 5, column prompt"),
         (PLAIN, {"ranges": {"overal": "1:9"}}, "Did you mean 'overall'"),
         (PLAIN, {"prompts": {"c": {"range": "1:9"}}}, "Unknown prompt 'c'"),
@@ -111,6 +114,7 @@ def test_only_replace_overwrites(write):
 def test_leaks_and_empty_essays_are_reported(write, caplog):
     assert len(add_corpus("mine", write(PLAIN + "4,b, ONE ,1\n5,a,Two,1\n6,a,,1\n"), range="1:6")) == 6
     assert "leaks across folds: essays 1 = 4." in caplog.text
+    assert "counts more than once: essays 2 = 5." in caplog.text
     assert "no text: 6." in caplog.text
 
 
@@ -148,3 +152,86 @@ def test_names_stay_text_when_shown(write):
     assert r"| =a\|&lt;script&gt;[red] " in statistics.render()
     assert "\n'=a|<script>[red],,,2,1.0,overall,1:6,2,2.0,1.0,\n" in statistics.render("csv")
     assert "serve as sources only" in statistics.notes[-1]
+
+
+def with_columns(**columns):
+    lines = PLAIN.splitlines()
+    for name, cells in columns.items():
+        lines = [f"{line},{cell}" for line, cell in zip(lines, [name, *cells], strict=True)]
+    return "\n".join(lines)
+
+
+def test_a_column_of_numbers_is_a_trait_only_if_that_is_clear(write):
+    path = write(with_columns(period=[1, 5, 2], Grammar_Score=[2, 2, 3], student_id=[7, 8, 9]))
+    with pytest.raises(AesbenchError, match=r"hold scores: period\. .*--traits overall,grammar_score\.$"):
+        add_corpus("mine", path, range="1:6")
+    assert add_corpus("a", path, range="1:6", groups=["period"]).traits == ("overall", "grammar_score")
+    assert "period" in add_corpus("b", path, range="1:6", ranges={"period": "1:5"}).traits
+
+
+@pytest.mark.parametrize(
+    ("scale", "raters", "refused"),
+    [
+        ("1:6", {"b": [1, 99, 2]}, "row 3, column b: '99' is not a rating from 1 to 6"),
+        ("1:6", {"a": [1, 3, 2], "b": [0, 3, 2]}, "row 2, column b: '0'"),
+        ("1:6", {"a": [0.5, 1, 1], "b": [0.5, 2, 1]}, ""),  # Each rater gives half of the score.
+        ("1:6", {"b": [1, "", 2]}, ""),
+    ],
+)
+def test_a_code_is_never_taken_for_a_rating(write, scale, raters, refused):
+    path, layout = write(with_columns(**raters)), {"range": scale, "raters": {"overall": list(raters)}}
+    if refused:
+        with pytest.raises(AesbenchError, match=refused):
+            add_corpus("mine", path, **layout)
+    else:
+        second = add_corpus("mine", path, **layout).ratings["overall"][:, 1]
+        np.testing.assert_array_equal(second, [cell or np.nan for cell in raters["b"]])
+
+
+def test_without_a_column_of_prompts(write):
+    rows = [f"x{n},Essay {n},{n}" for n in range(1, 5)]
+    corpus = add_corpus("a", write("\n".join(["text_id,full_text,score", *rows])), range="1:6")
+    assert (corpus.ids[0], list(corpus.prompts), corpus.traits) == ("x1", ["1"], ("score",))
+    assert "within-prompt" in corpus.notes[0]
+    rows = [f"{row},{topic}" for row, topic in zip(rows, "aabb", strict=True)]
+    path = write("\n".join(["text_id,full_text,score,Topic", *rows]))
+    with pytest.raises(AesbenchError, match="If Topic holds the prompts"):
+        add_corpus("b", path, range="1:6")
+    assert list(add_corpus("b", path, range="1:6", columns={"prompt": "Topic"}).prompts) == ["a", "b"]
+    assert list(add_corpus("c", path, range="1:6", columns={"prompt": ""}).prompts) == ["1"]
+
+
+def test_documents_with_a_table_of_named_levels(write, tmp_path, caplog):
+    for name in ("ann", "ben", "cy"):
+        write(f"By {name}.", f"{name}.txt")
+    write("File name,prompt,overall\nben.txt,a,b\nann,b,F\n", "scores.csv")
+    packed = shutil.make_archive(tmp_path.with_name(f"{tmp_path.name}-packed"), "zip", tmp_path)
+    add_corpus("mine", packed, range="F,C,B,A")
+    corpus = load_corpus("mine")
+    assert (corpus.ids.tolist(), corpus.texts.tolist()) == (["ben", "ann"], ["By ben.", "By ann."])
+    assert corpus.scores.tolist() == [[2], [0]]
+    assert corpus.prompts["a"].scales["overall"] == Scale.parse("F,C,B,A")
+    assert "no row in" in caplog.text and ": cy." in caplog.text
+
+
+def test_the_direction_of_a_scale_is_stored_and_changes_the_fingerprint(write):
+    rising, _ = (add_corpus(name, write(PLAIN), range=text) for name, text in (("a", "1:3"), ("b", "3:1")))
+    turned = load_corpus("b")
+    assert turned.prompts["a"].scales["overall"].normalise(turned.scores[:, 0]).tolist() == [1, 0, 0.5]
+    assert turned.fingerprint != rising.fingerprint
+
+
+def test_an_imported_corpus_is_private(write):
+    add_corpus("mine", write(PLAIN), range="1:6")
+    path = storage.path_of("mine")
+    assert path.stat().st_mode & 0o077 == path.parent.stat().st_mode & 0o077 == 0
+
+
+def test_folds_of_prompts(write):
+    path = write(PLAIN + "4,c,Four,1\n")
+    options = ["--range", "1:6", "--prompt-fold", "a,c", "--prompt-fold", "b"]
+    CliRunner().invoke(app, ["data", "add", "mine", path, *options], catch_exceptions=False)
+    assert load_corpus("mine").prompt_folds == (("a", "c"), ("b",))
+    for folds, message in (("ad", "no prompt d"), ("aa", "a twice"), ("abc", "no prompt to train on")):
+        with pytest.raises(AesbenchError, match=message):
+            add_corpus("other", path, range="1:6", prompt_folds=[list(folds)])

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import aesbench
 from aesbench import AesbenchError, Scale
 
 scales = st.builds(
@@ -54,3 +55,61 @@ def test_half_points_are_rounded_to_their_own_step():
 def test_bad_ranges_are_refused(text):
     with pytest.raises(AesbenchError, match="range"):
         Scale.parse(text)
+
+
+@given(scales)
+def test_a_descending_scale_mirrors_the_rising_one(scale):
+    turned = Scale.parse(f"{scale.high}:{scale.low}:{scale.step}")
+    scores = valid_scores(scale)
+    assert Scale.parse(str(turned)) == turned != scale == turned.rising
+    np.testing.assert_allclose(turned.normalise(scores), np.linspace(1, 0, scale.points), atol=1e-9)
+    np.testing.assert_allclose(turned.denormalise(np.linspace(1, 0, scale.points)), scores, atol=1e-9)
+
+
+@given(st.lists(st.sampled_from(["F", "B-", "B", "B+", "Très bien", "None", "7"]), min_size=2, unique=True))
+def test_named_levels_are_numbered_in_the_order_given(names):
+    scale = Scale.parse(" , ".join(names))
+    assert Scale.parse(str(scale)) == scale
+    assert [scale.label(number) for number in valid_scores(scale)] == names
+    assert read([name.upper().replace("-", " \u2212") for name in names], scale) == list(range(len(names)))
+
+
+def read(cells, scale):
+    return aesbench.Table("marks", {"mark": cells}, range(len(cells))).scores("mark", scale).tolist()
+
+
+@given(scales, st.data())
+def test_any_valid_score_is_read_with_a_point_or_a_comma(scale, data):
+    value = data.draw(st.sampled_from(valid_scores(scale).tolist()))
+    assert read([f"{value:.2f}", f"{value:.2f}".replace(".", ",")], scale) == pytest.approx([value] * 2)
+
+
+@pytest.mark.parametrize(
+    ("cell", "scale", "expected"),
+    [
+        ("4/6", "1:6", 4),
+        ("3,5 / 6,00", "1:6:0.5", 3.5),
+        ("4 out of 6", "0:6", 4),
+        ("85%", "0:100", 85),
+        ("85 %", "0:20", 17),
+        ("3½", "1:6:0.5", 3.5),
+        ("3 1/2", "1:6:0.5", 3.5),
+        ("1,250", "0:2000", 1250),
+        ("1 000", "0:1000", 1000),
+        ("4,000", "1:6", 4),
+        ("2", "-3,00,02,4,7,10,12", 2),
+        ("1,000", "0:1000", "ambiguous"),
+        ("1.000", "0:1000", "ambiguous"),
+        ("4/5", "1:6", "not a score"),
+        ("50%", "1:6", "not a score"),
+        ("B+", "F,D,C,B,A", "not a score in the range F,D,C,B,A"),
+        ("3", "F,D,C,B,A", "not a score"),
+        ("3.5", "1:6", "in steps of 1. .*--range 1:6:0.5"),
+    ],
+)
+def test_a_mark_is_read_only_where_the_scale_makes_it_clear(cell, scale, expected):
+    if isinstance(expected, str):
+        with pytest.raises(AesbenchError, match=expected):
+            read([cell], Scale.parse(scale))
+    else:
+        assert read([cell], Scale.parse(scale)) == [expected]

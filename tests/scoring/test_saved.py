@@ -8,6 +8,7 @@ import pytest
 
 import aesbench
 from aesbench import AesbenchError, Context, Essays, Prompt, Scale, Selection
+from aesbench.folders import cache_folder
 from aesbench.models import variant
 from aesbench.models.fitting import one_thread, seeded_model
 from aesbench.models.registry import find_model
@@ -154,7 +155,10 @@ def test_a_model_that_cannot_be_saved_is_refused_before_it_trains(tmp_path, monk
 
 
 def test_a_network_that_trains_on_the_new_essays(essays, tmp_path):
+    essays = {id_: f"{text} Signed, Quillfeather." for id_, text in essays.items()}
     scorer = train(tmp_path, "pmaes[epochs=1]", track="standard", essays=essays)
+    stored = contents(cache_folder()) | contents(tmp_path)
+    assert not [path for path, content in stored.items() if b"uillfeather" in content]
     assert np.ptp(aesbench.score(scorer, essays, "0:100").unrounded["overall"]) > 0
 
 
