@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
+from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -17,7 +18,11 @@ from aesbench.data.essay_tables import read_essay_table
 from aesbench.data.numerals import is_gap
 from aesbench.data.scale import Scale
 from aesbench.data.table import Table, column_key
+from aesbench.data.tables import TableInput
 from aesbench.errors import AesbenchError, first_few, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 T = TypeVar("T")
 _ROLES = ("essay_id", "prompt", "text", "prompt_text", "fold")
@@ -49,10 +54,11 @@ _USUAL_TRAITS = (
 )
 
 
-def read(name: str, paths: Path | Sequence[Path], layout: Layout) -> Corpus:
+def read(name: str, sources: "Path | Sequence[Path | str | pd.DataFrame]", layout: Layout) -> Corpus:
     columns = Columns(_by_name(layout.get("columns", {})))
-    files = [file for path in ([paths] if isinstance(paths, Path) else paths) for file in files_in(path)]
-    essays = read_essay_table(files, columns, with_scores=True)
+    essays = read_essay_table(
+        _source([sources] if isinstance(sources, Path) else sources), columns, with_scores=True
+    )
     table = essays.table
     prompt, task, fold = (columns.find(table, role) for role in ("prompt", "prompt_text", "fold"))
     traits, unused = _trait_columns(
@@ -101,6 +107,16 @@ def read(name: str, paths: Path | Sequence[Path], layout: Layout) -> Corpus:
         credit=layout.get("credit", ""),
         notes=tuple(notes),
     )
+
+
+def _source(sources: "Sequence[Path | str | pd.DataFrame]") -> TableInput:
+    """The files at all of the paths, or else the one data frame."""
+    paths = [Path(each) for each in sources if isinstance(each, str | PathLike)]
+    if paths and len(paths) == len(sources):
+        return [file for path in paths for file in files_in(path)]
+    if len(sources) != 1:
+        raise AesbenchError("Give the files of your corpus, or one data frame.")
+    return sources[0]
 
 
 def _name(column: str) -> str:

@@ -83,16 +83,20 @@ class Table:
 
         With the mask ``where``, the other rows are not read, and count as missing.
         """
-        cells = np.where(where, self.text(column), "")
+        column_cells = self.text(column)
+        rows = np.flatnonzero(np.broadcast_to(where, len(self)))
+        cells = column_cells[rows]
         valid = {cell: [each for each in scale.readings(cell) if scale.contains(each)] for cell in set(cells)}
         if wrong := {cell for cell, found in valid.items() if not found and not is_gap(cell)}:
-            faulty = [cell in wrong for cell in cells]
-            advice = _step_advice(cells[faulty][0], scale)
+            faulty = np.logical_and(where, [cell in wrong for cell in column_cells])
+            advice = _step_advice(column_cells[faulty][0], scale)
             self.refuse(faulty, column, f"is not a score in the range {scale}{advice}")
         if unclear := {cell for cell, found in valid.items() if len(found) > 1}:
             problem = "is ambiguous: that may be a decimal mark or a thousands separator. Write it without"
-            self.refuse([cell in unclear for cell in cells], column, problem)
-        return np.array([valid[cell][0] if valid[cell] else math.nan for cell in cells])
+            self.refuse(np.logical_and(where, [cell in unclear for cell in column_cells]), column, problem)
+        scores = np.full(len(self), math.nan)
+        scores[rows] = [valid[cell][0] if valid[cell] else math.nan for cell in cells]
+        return scores
 
     def refuse(self, faulty: np.ndarray | Sequence[bool], column: str, problem: str) -> None:
         """If any row is faulty, raise an error that quotes the first such cell, then ``problem``."""

@@ -22,15 +22,16 @@ def read_workbook(content: bytes) -> dict[str, list[tuple[int, list[object]]]]:
     return json.loads(child.stdout)
 
 
-def _sheets(content: bytes) -> dict[str, list[tuple[int, list]]]:
+def _sheets(content: bytes) -> dict[str, list]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum
 
     book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(content)), {}
     for each in book.sheets_metadata:
         if each.typ == SheetTypeEnum.WorkSheet:
             sheet = book.get_sheet_by_name(each.name, load_merged_cells=False)
-            rows = enumerate(sheet.iter_rows(preserve_errors=True) if sheet.start else (), 1)
-            sheets[each.name] = [(number, row) for number, row in rows if row.count("") < len(row)]
+            if sheet.start:
+                rows = enumerate(sheet.iter_rows(preserve_errors=True), 1)
+                sheets[each.name] = [(number, row) for number, row in rows if row.count("") < len(row)]
     return sheets
 
 

@@ -1,13 +1,14 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 import aesbench
 from aesbench import AesbenchError, Scale, add_corpus, load_corpus
 from aesbench.cli import app
-from aesbench.corpora import storage
+from aesbench.corpora import own, storage
 
 PLAIN = "essay_id,prompt,text,overall\n1,a,One,1\n2,a,Two,3\n3,b,Three,2\n"
 RICH = """ID,Topic,Task,Essay,Holistic,Word Choice,Second,Gender,Off topic,Fold,Student
@@ -235,3 +236,9 @@ def test_folds_of_prompts(write):
     for folds, message in (("ad", "no prompt d"), ("aa", "a twice"), ("abc", "no prompt to train on")):
         with pytest.raises(AesbenchError, match=message):
             add_corpus("other", path, range="1:6", prompt_folds=[list(folds)])
+
+
+def test_a_data_frame_is_read_as_its_file_is(write):
+    path, layout = write(PLAIN), {"range": "1:6"}
+    from_frame = own.read("mine", [pd.read_csv(path, index_col="essay_id")], layout)
+    assert from_frame.fingerprint == add_corpus("mine", path, **layout).fingerprint
