@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from aesbench.data.scale import Scale
 from aesbench.data.table import Table, column_key
 from aesbench.data.tables import TableInput
 from aesbench.errors import AesbenchError, first_few, unknown
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 T = TypeVar("T")
 _ROLES = ("essay_id", "prompt", "text", "prompt_text", "fold")
@@ -54,11 +51,9 @@ _USUAL_TRAITS = (
 )
 
 
-def read(name: str, sources: "Path | Sequence[Path | str | pd.DataFrame]", layout: Layout) -> Corpus:
+def read(name: str, sources: Sequence[TableInput], layout: Layout) -> Corpus:
     columns = Columns(_by_name(layout.get("columns", {})))
-    essays = read_essay_table(
-        _source([sources] if isinstance(sources, Path) else sources), columns, with_scores=True
-    )
+    essays = read_essay_table(_source(sources), columns, with_scores=True)
     table = essays.table
     prompt, task, fold = (columns.find(table, role) for role in ("prompt", "prompt_text", "fold"))
     traits, unused = _trait_columns(
@@ -109,8 +104,8 @@ def read(name: str, sources: "Path | Sequence[Path | str | pd.DataFrame]", layou
     )
 
 
-def _source(sources: "Sequence[Path | str | pd.DataFrame]") -> TableInput:
-    """The files at all of the paths, or else the one data frame."""
+def _source(sources: Sequence[TableInput]) -> TableInput:
+    """The files at all of the paths, or else the one data frame or file."""
     paths = [Path(each) for each in sources if isinstance(each, str | PathLike)]
     if paths and len(paths) == len(sources):
         return [file for path in paths for file in files_in(path)]

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from statistics import median
+
+import numpy as np
 
 from aesbench.data.table import Table, column_key, no_columns
 from aesbench.data.tables import Header
@@ -127,4 +128,7 @@ def lacks(table: Table, role: str) -> AesbenchError:
 def _is_prose(cells: Sequence[str]) -> bool:
     """Whether a column has long texts that differ, unlike the wording of a task."""
     filled = list(filter(None, cells))
-    return len(set(filled)) > len(filled) / 2 and median(len(cell.split()) for cell in filled) >= _PROSE_WORDS
+    return (
+        len(set(filled)) > len(filled) / 2
+        and float(np.median([len(cell.split()) for cell in filled])) >= _PROSE_WORDS
+    )

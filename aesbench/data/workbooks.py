@@ -8,7 +8,9 @@ import io
 import json
 import subprocess
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 MAX_MEMORY_BYTES = 2 * 2**30
 
@@ -30,8 +32,8 @@ def _sheets(content: bytes) -> dict[str, list]:
         if each.typ == SheetTypeEnum.WorkSheet:
             sheet = book.get_sheet_by_name(each.name, load_merged_cells=False)
             if sheet.start:
-                rows = enumerate(sheet.iter_rows(preserve_errors=True), 1)
-                sheets[each.name] = [(number, row) for number, row in rows if row.count("") < len(row)]
+                rows: Iterable[Any] = sheet.iter_rows(preserve_errors=True)
+                sheets[each.name] = [(n, row) for n, row in enumerate(rows, 1) if row.count("") < len(row)]
     return sheets
 
 

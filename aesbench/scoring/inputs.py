@@ -37,7 +37,8 @@ def read_essays(
     """
     if _is_table(source):
         return _from_table(source, one_prompt, columns or Columns())
-    pairs: Iterable[tuple[Any, Any]] = source.items() if isinstance(source, Mapping) else enumerate(source, 1)
+    texts: Any = source
+    pairs = texts.items() if isinstance(source, Mapping) else enumerate(texts, 1)
     essays = {str(id_): text for id_, text in pairs}
     if not essays:
         raise AesbenchError("There are no essays to score.")

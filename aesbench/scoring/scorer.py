@@ -25,7 +25,7 @@ from aesbench.folders import cache_folder
 from aesbench.models.fitting import seeded_model
 from aesbench.models.spec import Model
 from aesbench.models.variant import Variant
-from aesbench.results.identity import code_of
+from aesbench.results.identity import codes_of
 from aesbench.scoring.flags import Limits
 
 log = logging.getLogger(__name__)
@@ -129,9 +129,8 @@ class Scorer:
     def save(self, folder: Path) -> None:
         """Write the model, in place of any earlier one. Other files in the folder stay."""
         state = folder / f"state-{uuid.uuid4().hex[:8]}"
-        with writing(
-            cache_folder() / "saving" / digest(os.fsencode(folder.resolve()))
-        ):  # One save at a time.
+        lock = cache_folder() / "saving" / digest(os.fsencode(folder.resolve()))
+        with writing(lock):  # One save at a time, or it would remove the other's files.
             try:
                 state.mkdir(parents=True)
                 self.model.save(state)  # type: ignore[attr-defined]
@@ -185,7 +184,7 @@ def _check_code(folder: Path, manifest: Manifest, variant: Variant) -> None:
     version = manifest.code.partition("+")[0]
     if version.isdecimal() and int(version) > variant.spec.version:
         raise AesbenchError(f"{folder} was saved by a newer version of {manifest.model}. Upgrade to load it.")
-    if manifest.code != code_of(manifest.model):
+    if manifest.code not in codes_of(manifest.model):
         log.warning(
             "The code of %s has changed since %s was trained. Scores may differ.", manifest.model, folder
         )

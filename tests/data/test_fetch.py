@@ -23,7 +23,7 @@ SHA256 = hashlib.sha256(CONTENT).hexdigest()
 
 
 def read(folder):
-    return own.read("", FileSet(folder).require("essays.csv")[0], {"range": "1:6"})
+    return own.read("", FileSet(folder).require("essays.csv"), {"range": "1:6"})
 
 
 @pytest.fixture
