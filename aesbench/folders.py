@@ -1,7 +1,7 @@
 """Where corpora, caches and results live. Worker processes inherit the choice through the environment."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,7 +29,13 @@ def use_folders(
 ) -> Iterator[None]:
     """Use other folders inside a ``with`` block."""
     chosen = {"AESBENCH_DATA": data, "AESBENCH_CACHE": cache, "AESBENCH_RESULTS": results}
-    changes = {name: str(Path(path).absolute()) for name, path in chosen.items() if path is not None}
+    with environment({name: str(Path(path).absolute()) for name, path in chosen.items() if path is not None}):
+        yield
+
+
+@contextmanager
+def environment(changes: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables inside a ``with`` block."""
     before = {name: os.environ[name] for name in changes if name in os.environ}
     os.environ.update(changes)
     try:

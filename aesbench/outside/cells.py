@@ -1,7 +1,6 @@
 """The cells on which a system outside the harness is scored."""
 
 from aesbench.data.corpus import Corpus
-from aesbench.errors import AesbenchError
 from aesbench.models.spec import ModelSpec
 from aesbench.models.variant import Variant
 from aesbench.protocol.selection import Selection
@@ -13,12 +12,3 @@ def outside_experiment(corpus: Corpus, selection: Selection) -> tuple[Experiment
     """The cells and the selected targets that a model inside the harness would be scored on."""
     experiment = Experiment(Variant(ModelSpec("outside-system", factory=""), {}), corpus, selection)
     return experiment, scored_targets(experiment, chosen_targets(corpus, selection))
-
-
-def require_own_runs(selection: Selection) -> None:
-    """Refuse a track that has no runs of its own, where runs go in or out."""
-    if base := selection.rules.recalibrates:
-        raise AesbenchError(
-            f"{selection.track.capitalize()} results are worked out from {base} ones. Use --track {base} "
-            f"here, and then 'aesbench compare --track {selection.track}'."
-        )

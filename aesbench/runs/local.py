@@ -7,6 +7,7 @@ import numpy as np
 from joblib import cpu_count
 
 from aesbench.data.essays import Essays
+from aesbench.folders import environment
 from aesbench.models.devices import gpus_of
 from aesbench.models.fitting import declared_essays, import_model, one_thread
 from aesbench.runs.job import Job
@@ -42,7 +43,8 @@ def gpus_for(jobs: Sequence[Job], device: str) -> list[str]:
 
 def in_workers(jobs: Sequence[Job], gpus: Sequence[str], count: int | None) -> Generator[Event, None, None]:
     with Pool(jobs, gpus, count or cpu_count(), count or RUNS_PER_GPU) as pool:
-        failed = prepare(jobs)
+        with environment({"LOKY_MAX_CPU_COUNT": str(count)} if count else {}):  # It caps joblib's cpu_count.
+            failed = prepare(jobs)
         pool.drop(failed.__contains__)
         yield from failed.values()
         yield from pool.events()

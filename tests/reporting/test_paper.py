@@ -19,7 +19,7 @@ DEMO = Selection("demo")
 
 
 def test_a_table_has_bold_marks_short_names_and_citations(put, tmp_path):
-    for name, error in (("plaes", 0.2), ("pmaes", 2), ("supcl[batch_size=64]", 0.21)):
+    for name, error in (("plaes", 0.2), ("pmaes", 2), ("supcl[batch_size=64]", 0.5)):
         put(name, error)
     result = compare(["pmaes", "plaes", "supcl[batch_size=64]"], DEMO, table="traits")
     table = result.blocks()[0]

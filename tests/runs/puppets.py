@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import joblib
 import numpy as np
 from threadpoolctl import threadpool_info
 
@@ -39,6 +40,7 @@ class Puppet:
 
     def prepare(self, essays):
         note("prepared", f"{len(essays)} {hasattr(essays, 'scores')}")
+        note("cores", joblib.cpu_count())
         if self.config.act == "raise in prepare":
             raise ValueError("not prepared")
 

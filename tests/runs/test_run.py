@@ -124,6 +124,11 @@ def test_scores_may_depend_on_the_cohort_only_if_the_track_and_the_spec_say_so()
         run("puppet[act=use cohort]", targets=("1",))
 
 
+def test_one_job_prepares_on_one_core(stage):
+    run(targets=("1",), jobs=1)
+    assert stage.notes("cores") == [["1"]]
+
+
 def test_a_failed_prepare_stops_only_its_model():
     with pytest.raises(RunsFailed, match=r"4 of 8 runs.*not prepared") as raised:
         run(["puppet[act=raise in prepare]", "puppet"])
