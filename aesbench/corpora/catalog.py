@@ -2,11 +2,12 @@
 
 import dataclasses
 import logging
+import os
 import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from aesbench.corpora import own, storage
 from aesbench.corpora.checks import checked
@@ -17,6 +18,9 @@ from aesbench.data.spec import CorpusSpec
 from aesbench.errors import AesbenchError, unknown
 from aesbench.models.registry import registered
 from aesbench.protocol.selection import corpora_in
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +71,7 @@ def load_corpus(name: str) -> Corpus:
 
 def add_corpus(
     name: str,
-    *paths: Path | str,
+    *paths: "Path | str | pd.DataFrame",
     config: Path | str | None = None,
     replace: bool = False,
     **layout: Unpack[Layout],
@@ -75,7 +79,8 @@ def add_corpus(
     """Import a corpus into the data folder. A failed import changes nothing there.
 
     For a known corpus, such as ``asap++``, ``paths`` are its files, or folders or zip archives of them.
-    Any other name is your own corpus, in a table, or in documents with a table of their scores. ``layout``
+    Any other name is your own corpus, in a table or DataFrame, or in documents with a table of their scores.
+    ``layout``
     or the TOML file ``config`` describes it, as in ``add_corpus("mine", "essays.csv", range="1:6")``.
     """
     if name in ("suite", "all"):
@@ -89,16 +94,17 @@ def add_corpus(
             raise AesbenchError(
                 f"{name} is built in, with its own layout. Give your own corpus another name."
             )
-        if not paths:
+        files = [Path(path) for path in paths if isinstance(path, str | os.PathLike)]
+        if not paths or len(files) < len(paths):
             raise AesbenchError(f"Name the folder that holds {spec.needs}.")
-        corpus = spec.read(*map(Path, paths))
+        corpus = spec.read(*files)
     elif not (config or layout):  # Ranges are always needed, so this is more likely a mistyped name.
         hint = unknown("built-in corpus", name, [each.name for each in _specs().values() if each.needs])
         raise AesbenchError(
             f"No range is declared. For a corpus of your own, give the rubric's, as in --range 1:6. {hint}"
         )
     else:
-        corpus = own.read(name, list(map(Path, paths)), resolve_layout(config, layout))
+        corpus = own.read(name, paths, resolve_layout(config, layout))
     corpus = checked(corpus)
     storage.save(corpus, replace)
     mention_kept(name)

@@ -125,7 +125,7 @@ def test_scores_may_depend_on_the_cohort_only_if_the_track_and_the_spec_say_so()
 
 
 def test_one_job_prepares_on_one_core(stage):
-    run(targets=("1",), jobs=1)
+    aesbench.run("puppet", Selection("demo", targets=("1",)), seeds=[12], jobs=1)
     assert stage.notes("cores") == [["1"]]
 
 
