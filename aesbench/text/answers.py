@@ -21,7 +21,8 @@ def cached_answers(key: object, questions: Iterable[str], ask: Ask = lambda miss
         ask: Is given the distinct questions that have no answer yet, and yields ``{question: answer}`` for
             one or several at a time. Each is stored at once, so a later failure loses none. A question that
             it skips is left out of the result, and asked again next time. Among all threads and processes,
-            only one ``ask`` runs at a time for a key. Without ``ask``, the result is what is stored already.
+            only one ``ask`` runs at a time for a key, and it may not call this function itself. Without
+            ``ask``, the result is what is stored already.
     """
     wanted = list(questions)
 

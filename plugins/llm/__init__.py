@@ -62,6 +62,7 @@ def aesbench_models() -> list[ModelSpec]:
             "A language model, asked for each trait's score",
             DirectConfig(),
             "given the middle score",
+            display_name="LLM, direct",
         ),
         _spec(
             "llm-traits",
@@ -69,6 +70,7 @@ def aesbench_models() -> list[ModelSpec]:
             "MTS: a language model rates four aspects, and their mean is scaled over the cohort",
             TraitsConfig(),
             "left out of their essays' means",
+            display_name="MTS-style",
             paper="Lee et al. 2024",
             target_access="statistics",
             default_traits=("overall",),
@@ -79,6 +81,7 @@ def aesbench_models() -> list[ModelSpec]:
             "LCES: a language model compares pairs of essays, and its judgements become scores",
             PairsConfig(),
             "counted as ties",
+            display_name="LCES-style",
             paper="Shibata and Miyamura 2025",
             target_access="training",
             needs_target_essays=True,

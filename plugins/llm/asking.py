@@ -64,12 +64,12 @@ class Asker:
             self.counts["unanswered"] += problems.total()
             causes = "; ".join(f"{count:,} where {problem}" for problem, count in problems.items())
             log.warning("Unusable answers on prompt %s: %s.", questions.prompt_id, causes)
-        for conversation, answer, value in zip(questions.conversations, answers, values, strict=True):
-            if value is not None and answer.ending == "cut off":
-                self.counts["cut_reviews"] += 1
-            # A word takes at least one token. Some servers, such as Ollama, cut a long prompt without saying.
-            if 0 < answer.prompt_tokens < sum(len(each["content"].split()) for each in conversation):
-                self.counts["shortened_prompts"] += 1
+        if cut := sum(a.ending == "cut off" and v is not None for a, v in zip(answers, values, strict=True)):
+            self.counts["cut_reviews"] += cut
+            log.warning("Some reviews were cut off, and are used as far as they go. Raise max_tokens.")
+        if shortened := sum(map(_was_shortened, questions.conversations, answers)):
+            self.counts["shortened_prompts"] += shortened
+            log.warning("The server read fewer tokens than were sent. Raise its context length.")
         return values
 
     def usage(self) -> dict[str, Any]:
@@ -189,6 +189,11 @@ def _value(questions: Questions[T], answer: Answer) -> T | None:
     """Free text is still of use when it is cut off. A score is not: "1" may be the start of "12"."""
     usable = answer.ending == "complete" or (answer.ending == "cut off" and not questions.choices)
     return questions.read(answer) if usable else None
+
+
+def _was_shortened(conversation: Conversation, answer: Answer) -> bool:
+    """Some servers cut a long prompt without saying so. A word takes at least one token."""
+    return 0 < answer.prompt_tokens < sum(len(each["content"].split()) for each in conversation)
 
 
 def _problem(answer: Answer) -> str:

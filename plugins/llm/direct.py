@@ -6,7 +6,7 @@ import numpy as np
 
 from aesbench_plugins.llm.asking import Asker, Progress, Questions
 from aesbench_plugins.llm.descriptions import describe
-from aesbench_plugins.llm.model import MIDDLE, Cohort, LlmScorer
+from aesbench_plugins.llm.model import Cohort, LlmScorer
 from aesbench_plugins.llm.reading import read_score, spellings
 from aesbench_plugins.llm.settings import DirectConfig
 from aesbench_plugins.llm.template import fenced
@@ -25,4 +25,4 @@ class Direct(LlmScorer[DirectConfig]):
         return np.array(asker.ask(questions, progress), float)
 
     def scores(self, cohort: Cohort, values: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(cohort.prompt.scales[cohort.trait].normalise(values), nan=MIDDLE)
+        return cohort.prompt.scales[cohort.trait].normalise(values)

@@ -1,5 +1,7 @@
 """What the three models share: choosing the language model, going through the cells, and keeping notes."""
 
+import logging
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ from aesbench_plugins.llm.descriptions import origins
 from aesbench_plugins.llm.settings import LlmConfig
 from aesbench_plugins.llm.template import Template
 
+log = logging.getLogger("aesbench.llm")
 C = TypeVar("C", bound=LlmConfig)
 MIDDLE = 0.5
 FORMAT = 1
@@ -53,7 +56,7 @@ class LlmScorer(ABC, Generic[C]):
 
     @abstractmethod
     def scores(self, cohort: Cohort, values: np.ndarray) -> np.ndarray:
-        """Each essay's score in 0..1."""
+        """Each essay's score in 0..1, or NaN if no answer about it was usable."""
 
     def fit(self, task: Task, context: Context) -> None:
         self.context = context
@@ -76,7 +79,13 @@ class LlmScorer(ABC, Generic[C]):
                     context.on_progress((done + share) / len(cohorts))
 
             values = self.ask(self.asker, cohort, progress)
-            predicted[rows, traits.index(cohort.trait)] = self.scores(cohort, values)
+            scores = self.scores(cohort, values)
+            if unscored := essays.ids[rows][np.isnan(scores)].tolist():
+                named = textwrap.shorten(", ".join(unscored), 200, placeholder=" and more")
+                log.warning(
+                    "With no usable answer, these essays get the middle %s score: %s.", cohort.trait, named
+                )
+            predicted[rows, traits.index(cohort.trait)] = np.nan_to_num(scores, nan=MIDDLE)
         if context:
             given = context.notes.get("given", {}) | {
                 prompt.id: origins(prompt, [t for t in traits if t in prompt.scales], self.template.variables)

@@ -11,7 +11,7 @@ import numpy as np
 from aesbench import digest
 from aesbench_plugins.llm.asking import Asker, Progress, Questions
 from aesbench_plugins.llm.descriptions import describe
-from aesbench_plugins.llm.model import MIDDLE, Cohort, LlmScorer, stretched
+from aesbench_plugins.llm.model import Cohort, LlmScorer, stretched
 from aesbench_plugins.llm.ranking import bradley_terry, ranknet
 from aesbench_plugins.llm.reading import VERDICTS, read_verdict
 from aesbench_plugins.llm.settings import PairsConfig
@@ -36,16 +36,20 @@ class Pairs(LlmScorer[PairsConfig]):
         return np.array(asker.ask(questions, progress), float).reshape(-1, 2)
 
     def scores(self, cohort: Cohort, values: np.ndarray) -> np.ndarray:
+        pairs = choose_pairs(cohort.texts, self.config.pairs_per_essay)
         forward, swapped = values.T
         wins = np.where(forward == 1 - swapped, forward, VERDICTS["tie"])
+        judged = np.isin(range(len(cohort.texts)), pairs[~np.isnan(values).any(axis=1)])
+        return np.where(judged, stretched(self.strengths(cohort.texts, pairs, wins)), np.nan)
+
+    def strengths(self, texts: list[str], pairs: np.ndarray, wins: np.ndarray) -> np.ndarray:
         if (wins == VERDICTS["tie"]).all():
-            return np.full(len(cohort.texts), MIDDLE)
-        pairs = choose_pairs(cohort.texts, self.config.pairs_per_essay)
+            return np.zeros(len(texts))
         if not self.config.encoder:
-            return stretched(bradley_terry(len(cohort.texts), pairs, wins))
+            return bradley_terry(len(texts), pairs, wins)
         from aesbench.text import embed
 
-        return stretched(ranknet(embed(cohort.texts, self.config.encoder), pairs, wins, self.state.seed))
+        return ranknet(embed(texts, self.config.encoder), pairs, wins, self.state.seed)
 
 
 def choose_pairs(texts: list[str], per_essay: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from aesbench import Scale
 from aesbench_plugins.llm.asking import Asker, Progress, Questions
 from aesbench_plugins.llm.chat import Answer, message
 from aesbench_plugins.llm.descriptions import TRAITS, describe
-from aesbench_plugins.llm.model import MIDDLE, Cohort, LlmScorer, stretched
+from aesbench_plugins.llm.model import Cohort, LlmScorer, stretched
 from aesbench_plugins.llm.reading import read_score, spellings, without_thoughts
 from aesbench_plugins.llm.settings import TraitsConfig
 from aesbench_plugins.llm.template import as_data, fenced
@@ -63,7 +63,7 @@ class Traits(LlmScorer[TraitsConfig]):
         return {cohort.trait.replace("_", " "): TRAITS.get(cohort.trait, "")}
 
     def scores(self, cohort: Cohort, values: np.ndarray) -> np.ndarray:
-        scores, rated = np.full(len(values), MIDDLE), ~np.isnan(values).all(axis=1)
+        scores, rated = np.full(len(values), np.nan), ~np.isnan(values).all(axis=1)
         if rated.any():
             means = np.nanmean(values[rated], axis=1)
             scores[rated] = RATINGS.normalise(means) if self.state.strict else stretched(_clipped(means))
