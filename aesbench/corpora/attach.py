@@ -36,11 +36,11 @@ def attach_rubrics(name: str, path: Path | str, *, replace: bool = False) -> Cor
         replace: Replace other texts that are already attached.
     """
     corpus, path = load_corpus(name), Path(path)
-    ids = {column_key(id_): id_ for id_ in corpus.prompts}
+    ids = {_id_key(id_): id_ for id_ in corpus.prompts}
     attached: dict[str, PromptTexts] = {}
     strangers, unused = [], dict[str, None]()
     for label, entry in _entries(path).items():
-        id_ = label if label in corpus.prompts else ids.get(column_key(label))
+        id_ = label if label in corpus.prompts else ids.get(_id_key(label))
         if id_ is None:
             strangers.append(label)
         elif id_ in attached:
@@ -52,7 +52,8 @@ def attach_rubrics(name: str, path: Path | str, *, replace: bool = False) -> Cor
             unused |= dict.fromkeys(others)
     if not attached:
         raise AesbenchError(
-            f"{path} names no prompt of {name}, whose prompts are {first_few(corpus.prompts)}."
+            f"{path} names no prompt of {name}, whose prompts are {first_few(corpus.prompts)}. "
+            f"It names {first_few(strangers) or 'none'}."
         )
     attached = {id_: texts for id_, texts in attached.items() if texts != PromptTexts()}
     if not attached:
@@ -85,6 +86,11 @@ def detach_rubrics(name: str) -> None:
         raise AesbenchError(f"Nothing is attached to {name}.")
     rubrics.path_of(name).unlink()
     log.info("Removed the attached texts of %s.", name)
+
+
+def _id_key(label: str) -> str:
+    """What spellings of a prompt's id share, such as ``Lunch Menus`` and ``lunch-menus``, or 1.0 and 1."""
+    return "-".join(re.findall(r"\w+", re.sub(r"(?<=\d)[.,]0+$", "", label.casefold())))
 
 
 def _entries(path: Path) -> dict[str, Any]:
