@@ -79,6 +79,16 @@ def test_objects_that_cannot_be_run_are_refused(models, message):
         run(models)
 
 
+def test_a_corpus_survives_a_trip_through_a_data_frame(tmp_path):
+    demo = aesbench.load_corpus("demo")
+    frame = demo.to_pandas().query("prompt == '1'")[["essay_id", "prompt", "text", "overall"]]
+    with aesbench.use_folders(data=tmp_path):
+        aesbench.add_corpus("mine", frame, range=str(demo.prompts["1"].scales["overall"]))
+        assert aesbench.load_corpus("mine").to_pandas().equals(frame)
+        with pytest.raises(AesbenchError, match="Name the folder"):
+            aesbench.add_corpus("asap++", frame)
+
+
 def test_the_tutorial_runs_in_a_kernel(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     notebook = nbformat.read(Path(__file__).parents[2] / "docs/tutorial.ipynb", as_version=4)
