@@ -5,16 +5,17 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
+from operator import mul
 
 import numpy as np
 import readability
 import simplemma
-from readability.langdata import LANGDATA, countsyllables_en
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from aesbench.text.analysis import Analysed
+from aesbench.text.grades import measures, syllables
 from aesbench.text.names import FEATURE_NAMES, TAG_SHARES, TAGS, FeatureSet, Tagger
+from aesbench.text.sentiment import compound
 from aesbench.text.tags import tag
 from aesbench.text.tokens import pieces, whole_sentences
 
@@ -25,8 +26,8 @@ _CLITICS = frozenset(["n't", "'s", "'m", "'d", "'re", "'ve", "'ll"])
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n\s*")
 _BOUNDARIES = frozenset([",", ".", ":", "(", ")"])
 _EMBEDDERS = frozenset(["IN", "TO", "WDT", "WP", "WP$", "WRB"])
+_NOUNS = frozenset(["NN", "NNS", "NNP", "NNPS"])
 _RELATIVES = frozenset(["that", "which", "who", "whom", "whose", "where"])
-_VADER = SentimentIntensityAnalyzer()
 
 
 def analyse_essay(text: str, tagger: Tagger, feature_set: FeatureSet = "corrected") -> Analysed:
@@ -40,10 +41,11 @@ def analyse_essay(text: str, tagger: Tagger, feature_set: FeatureSet = "correcte
     words = [found for found in map(_words, sentences) if found]
     features = dict.fromkeys(FEATURE_NAMES, 0.0)
     if words:
+        paragraphs = len(_BLANK_LINE.split(text.strip())) if feature_set == "corrected" else 1
         features |= _lengths(words) | _vocabulary(words) | _syntax(sentences, tags) | _sentiment(lines)
-        features |= _tag_shares(tags) | _readability(lines, paragraphs=len(_BLANK_LINE.split(text.strip())))
+        features |= _tag_shares(tags) | measures(lines, paragraphs, feature_set)
         if feature_set == "released":
-            features |= _as_released(features, words, lines)
+            features |= _as_released(features, words)
     return Analysed(
         features=np.array([features[name] for name in FEATURE_NAMES], float).tobytes(),
         tags=bytes(map(_TAG_NUMBERS.__getitem__, chain.from_iterable(model_tags))),
@@ -55,11 +57,14 @@ def analyse_essay(text: str, tagger: Tagger, feature_set: FeatureSet = "correcte
 def _words(sentence: list[str]) -> list[str]:
     """The words of a sentence: no punctuation, and contractions and placeholders whole."""
     words: list[str] = []
-    for previous, token in zip(["", *sentence], sentence, strict=False):
-        if words and token.lower() in _CLITICS:
-            words[-1] += token
-        elif token.isalnum() or any(map(str.isalnum, token)):
-            words.append("@" + token if previous == "@" else token)
+    previous = ""
+    for token in sentence:
+        if token.isalnum() or (token not in _BOUNDARIES and any(map(str.isalnum, token))):
+            if "'" in token and words and token.lower() in _CLITICS:
+                words[-1] += token
+            else:
+                words.append("@" + token if previous == "@" else token)
+        previous = token
     return words
 
 
@@ -68,11 +73,11 @@ def _mean(values: Sequence[float]) -> float:
 
 
 def _variance(counts: Sequence[int]) -> float:
-    return (len(counts) * sum(each * each for each in counts) - sum(counts) ** 2) / len(counts) ** 2
+    return (len(counts) * sum(map(mul, counts, counts)) - sum(counts) ** 2) / len(counts) ** 2
 
 
 def _lengths(sentences: Sentences) -> dict[str, float]:
-    word_lengths = [len(word) for sentence in sentences for word in sentence]
+    word_lengths = list(map(len, chain.from_iterable(sentences)))
     sentence_lengths = [len(sentence) for sentence in sentences]
     return {
         "mean_word": _mean(word_lengths),
@@ -91,18 +96,18 @@ def _linsear_write(sentences: Sentences) -> float:
     room, points = 100, []
     for sentence in sentences:
         if room > 0:
-            points.append(sum(3 if _syllables(word) >= 3 else 1 for word in sentence[:room]))
+            points.append(sum(3 if syllables(word) >= 3 else 1 for word in sentence[:room]))
         room -= len(sentence)
     ratio = _mean(points)
     return ratio / 2 if ratio > 20 else ratio / 2 - 1
 
 
 def _vocabulary(sentences: Sentences) -> dict[str, float]:
-    counts = Counter(word.lower() for sentence in sentences for word in sentence)
+    counts = Counter(map(str.lower, chain.from_iterable(sentences)))
     return {
         "unique_word": len(counts),
-        "spelling_err": sum(times for word, times in counts.items() if _misspelt(word)),
-        "stop_prop": sum(counts[word] for word in counts.keys() & ENGLISH_STOP_WORDS) / counts.total(),
+        "spelling_err": sum(map(counts.__getitem__, filter(_misspelt, counts))),
+        "stop_prop": sum(map(counts.__getitem__, ENGLISH_STOP_WORDS.intersection(counts))) / counts.total(),
     }
 
 
@@ -132,12 +137,15 @@ def _syntax(sentences: Sentences, tags: Sentences) -> dict[str, float]:
                 clause_lengths.append(0)
                 in_clause = True
             if name in _BOUNDARIES:
-                in_clause = False
+                depth, in_clause = 1, False
+            elif name == "CC":
+                depth = 1
+            elif name in _EMBEDDERS:
+                depth += 1
             if in_clause:
                 clause_lengths[-1] += 1
-            depth = 1 if name in _BOUNDARIES or name == "CC" else depth + (name in _EMBEDDERS)
             depths.append(depth)
-            after_noun = name.startswith("NN") or (after_noun and name == ",")
+            after_noun = name in _NOUNS or (after_noun and name == ",")
         clause_counts.append(len(clause_lengths) - first_clause)
         deepest.append(max(depths[first_depth:]))
     return {
@@ -151,7 +159,7 @@ def _syntax(sentences: Sentences, tags: Sentences) -> dict[str, float]:
 
 def _sentiment(lines: list[str]) -> dict[str, float]:
     """VADER reads the cut sentences, since its time is quadratic in a sentence's length."""
-    scores = [_VADER.polarity_scores(line[:1000])["compound"] for line in lines]
+    scores = [compound(line[:1000]) for line in lines]
     return {
         "positive_sentence_prop": _mean([score > 0 for score in scores]),
         "negative_sentence_prop": _mean([score < 0 for score in scores]),
@@ -167,38 +175,12 @@ def _tag_shares(tags: Sentences) -> dict[str, float]:
     return {name: counts[name] / total for name in TAG_SHARES} | {"prep_comma": counts["IN"] + counts[","]}
 
 
-@lru_cache(maxsize=1 << 17)
-def _syllables(word: str) -> int:
-    """The package's count, which as it stands finds no syllable in "the" or in a word in capitals."""
-    return max(1, countsyllables_en(word.lower()))
-
-
-LANGDATA["aesbench"] = {**LANGDATA["en"], "syllables": _syllables}
-
-
-def _readability(lines: list[str], paragraphs: int, language: str = "aesbench") -> dict[str, float]:
-    found = readability.getmeasures(lines, lang=language)
-    counts = found["sentence info"]
-    hard = counts["complex_words_dc"] / counts["words"]
-    return {
-        **found["readability grades"],
-        **counts,
-        **found["word usage"],
-        **{f"{name}_opener": times for name, times in found["sentence beginnings"].items()},
-        # The package adds the constant for easy texts, where the formula adds it for hard ones.
-        "DaleChallIndex": 15.79 * hard + 0.0496 * counts["words_per_sentence"] + 3.6365 * (hard > 0.05),
-        "paragraphs": paragraphs,
-        "sentences_per_paragraph": len(lines) / paragraphs,
-    }
-
-
-def _as_released(corrected: dict[str, float], sentences: Sentences, lines: list[str]) -> dict[str, float]:
+def _as_released(corrected: dict[str, float], sentences: Sentences) -> dict[str, float]:
     """The features that the released code defines otherwise, where that takes no parser or further data."""
     counts = Counter(chain.from_iterable(sentences))
     placeholders = sum(times for word, times in counts.items() if word.startswith("@"))
-    positivity, grades = corrected["overall_positivity_score"], _readability(lines, 1, "en")
-    return grades | {
-        "DaleChallIndex": grades["DaleChallIndex"] * (grades["complex_words_dc"] / grades["words"] > 0.05),
+    positivity = corrected["overall_positivity_score"]
+    return {
         "unique_word": sum(times == 1 for times in counts.values()),
         "spelling_err": corrected["spelling_err"] + placeholders,
         "stop_prop": 1 - corrected["stop_prop"],

@@ -21,6 +21,7 @@ _AFTER = {
     ("MD", "NN"): "VB",
     ("PRP", "VBN"): "VBD",
 }
+_MENDED = frozenset(word_or_tag for _, word_or_tag in _AFTER)
 
 
 def tag(sentence: list[str], tagger: Tagger) -> list[str]:
@@ -33,10 +34,11 @@ def tag(sentence: list[str], tagger: Tagger) -> list[str]:
     if tagger == "nltk":
         tags = _by_perceptron(sentence)
     else:
-        tags = [_look_up(token, at == 0) for at, token in enumerate(sentence)]
+        tags = [_look_up(sentence[0], True), *map(_look_up, sentence[1:])]
         for at in range(1, len(tags)):
-            before = tags[at - 1]
-            tags[at] = _AFTER.get((before, sentence[at])) or _AFTER.get((before, tags[at]), tags[at])
+            if sentence[at] in _MENDED or tags[at] in _MENDED:
+                before = tags[at - 1]
+                tags[at] = _AFTER.get((before, sentence[at])) or _AFTER.get((before, tags[at]), tags[at])
     if "@" in sentence:
         for at in range(len(sentence) - 1):
             if sentence[at] == "@" and sentence[at + 1].isupper():
@@ -45,7 +47,7 @@ def tag(sentence: list[str], tagger: Tagger) -> list[str]:
 
 
 @lru_cache(maxsize=1 << 17)
-def _look_up(token: str, first: bool) -> str:
+def _look_up(token: str, first: bool = False) -> str:
     """A word's commonest tag, or a guess from its shape. A capital that opens a sentence says nothing."""
     if token in _PUNCTUATION:
         return _PUNCTUATION[token]
