@@ -5,24 +5,34 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from threading import Barrier
+from types import SimpleNamespace
 
 import numpy as np
 import torch
 from padded import Padded, pad_essays
+from torch.utils.data import DataLoader, TensorDataset
 
 import aesbench
 import aesbench.text
 from aesbench.models.variant import Variant
-from aesbench.nn import Predictor, Weights, masked_mse, own_stream
+from aesbench.nn import FeatureBatches, Predictor, Weights, masked_mse, own_stream
 from aesbench.protocol.splits import splits_of, targets_of
+from aesbench_plugins.li_ng import model as li_ng
+from aesbench_plugins.moose.network import Experts
 
 # The label, the model, its baseline's shape, and whether it has one network for each trait
 FAMILIES = [
     ("PLAES, PMAES", "plaes-no-pg-la", "multi", False),
     ("PAES", "paes", "single", True),
     ("CTS", "cts", "private", False),
+    ("ProTACT", "protact", "protact", False),
     ("Hi att", "hi-att", "single", True),
     ("AES aug", "aes-aug", "flat", False),
+]
+# The label, the model, and its network with the width of its input. Li and Ng's depends on the filter.
+FEATURE_MODELS = [
+    ("Li and Ng", "li-ng", lambda traits: (li_ng.Network(300, traits, 0.5), 300)),
+    ("MOOSE, features only", "moose-features", lambda traits: (Experts(traits, 256, 0.1), 86 + traits)),
 ]
 
 
@@ -92,6 +102,46 @@ def time_padded(shape, model, data, device, repeats):
     return [each / steps / len(rows) for each in (training, seconds(predict, device, repeats))]
 
 
+def time_features(name, build, task, device):
+    """The batch size, seconds per essay with a ``DataLoader`` and stock AdamW, and as the model trains."""
+    config, (network, width) = Variant.parse(name).config(), build(len(task.traits))
+    size = config.batch_size * getattr(config, "batches_per_update", 1)
+    features = np.random.default_rng(0).random((len(task.train), width))
+    batches = FeatureBatches(features, task.train, size, shuffle=True, device=device)
+    loader = DataLoader(TensorDataset(batches.features, batches.scores), size, shuffle=True)
+    network.to(device)
+
+    def time_with(each_batch, fused):
+        optimiser = torch.optim.AdamW(network.parameters(), fused=fused)
+
+        def train():
+            for batch in each_batch():
+                optimiser.zero_grad()
+                masked_mse(network(batch), batch.scores).backward()
+                optimiser.step()
+
+        @torch.no_grad()
+        def predict():
+            for batch in each_batch():
+                network(batch)
+
+        return [seconds(work, device) / len(features) for work in (train, predict)]
+
+    stock = time_with(lambda: (SimpleNamespace(features=x, scores=y) for x, y in loader), None)
+    return size, stock, time_with(lambda: batches, True)
+
+
+def table_row(label, stretch, batch, baseline, ours):
+    row = {"model": label, "length": f"x{stretch}", "batch": batch}
+    for work, theirs, own in zip(("train", "predict"), baseline, ours, strict=True):
+        row |= {
+            f"{work}, baseline ms": 1000 * theirs,
+            f"{work} ms": 1000 * own,
+            f"{work} ratio": theirs / own,
+        }
+    return row
+
+
 def time_together(name, task, device, runs):
     """Seconds per essay when ``runs`` runs share a GPU."""
     barrier = Barrier(runs, timeout=120)
@@ -112,14 +162,14 @@ def measure(corpus, device, runs):
             task = sample_task(corpus, essays, stretch, per_trait)
             packed, model, data = time_packed(name, task, device)
             padded = time_padded(shape, model, data, device, repeats=3 if stretch == 1 else 1)
-            row = {"model": label, "length": f"x{stretch}", "batch": model.config.batch_size}
-            together = time_together(name, task, device, runs) if device != "cpu" and stretch == 1 else None
-            for k, work in enumerate(("train", "predict")):
-                row |= {f"{work}, padded ms": 1000 * padded[k], f"{work} ms": 1000 * packed[k]}
-                row[f"{work} ratio"] = padded[k] / packed[k]
-                if together is not None:
-                    row[f"{work} ratio, {runs} runs"] = padded[k] / together[k]
+            row = table_row(label, stretch, model.config.batch_size, padded, packed)
+            if device != "cpu" and stretch == 1:
+                ratios = np.divide(padded, time_together(name, task, device, runs))
+                row[f"train ratio, {runs} runs"], row[f"predict ratio, {runs} runs"] = ratios
             yield row
+    task = sample_task(corpus, 960, 1, per_trait=False)
+    for label, name, build in FEATURE_MODELS:
+        yield table_row(label, 1, *time_features(name, build, task, device))
 
 
 def baseline_seconds(corpus, device):
