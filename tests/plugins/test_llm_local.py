@@ -1,6 +1,7 @@
 """A local language model: a tiny Llama with random weights, which reads one character at a time."""
 
 import string
+from dataclasses import replace
 
 import pytest
 import torch
@@ -29,7 +30,7 @@ def llama(tmp_path_factory):
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
     config = LlamaConfig(
         vocab_size=len(VOCABULARY),
-        max_position_embeddings=2048,
+        max_position_embeddings=4096,
         initializer_range=0.4,
         eos_token_id=0,
         **sizes,
@@ -65,7 +66,7 @@ def test_a_batch_with_a_shared_start_writes_what_each_essay_gets_alone(llama, ch
 
 
 def test_an_essay_beyond_the_context_is_rejected_not_shortened(llama):
-    assert [answer.ending for answer in answers(llama, ["x" * 2048, "x"], ("1", "2"))] == [
+    assert [answer.ending for answer in answers(llama, ["x" * 4096, "x"], ("1", "2"))] == [
         "rejected",
         "complete",
     ]
@@ -75,6 +76,13 @@ def test_a_run_is_identified_by_the_content_of_the_folder(llama, small_corpus):
     records = aesbench.run(f"llm-direct[llm={llama}]", small_corpus, jobs=0, device="cpu").records
     assert [record.notes["calls_with_probabilities"] for record in records] == [21, 21]
     assert records[0].inputs["llm"] != llama
+
+
+@pytest.mark.parametrize("name", ["llm-traits", "llm-pairs"])
+def test_every_rating_and_verdict_of_a_local_model_is_usable(name, llama, small_corpus):
+    selection = replace(small_corpus, targets=("3",), sample=3)
+    outcome = aesbench.run(f"{name}[llm={llama},max_tokens=4,retries=0]", selection, jobs=0, device="cpu")
+    assert (outcome.records[0].notes["calls"], outcome.records[0].notes["unanswered"]) == (6, 0)
 
 
 def test_a_model_that_cannot_chat_is_refused(encoder):
