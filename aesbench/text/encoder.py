@@ -1,22 +1,18 @@
 """A Hugging Face encoder that reads essays of any length."""
 
-import math
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
 import transformers
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
-from aesbench import onednn
 from aesbench.errors import AesbenchError
-from aesbench.text.characters import straighten
-from aesbench.text.pretrained import local_path
+from aesbench.text.chunks import CHUNK_TOKENS, chunked, plain
+from aesbench.text.pretrained import encoder_folder, loading_error
 
-CHUNK_TOKENS = 256
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 32768}
 _loading = threading.Lock()  # Loading a model changes torch's global state for a moment.
 
@@ -24,32 +20,42 @@ Chunks = list[torch.Tensor]
 
 
 class PretrainedEncoder(nn.Module):
-    """Turns an essay into the mean of its tokens' last hidden states. A long essay is read in equal chunks.
+    """Turns an essay into the mean of its tokens' hidden states. A long essay is read in equal chunks.
 
     ``source`` is a name on the Hugging Face hub or a folder. Only safetensors weights are read, and no code
-    that comes with them is run. The module starts in evaluation mode.
+    that comes with them is run. With ``layer``, counted from 1, the layers after that one are dropped. The
+    module starts in evaluation mode.
     """
 
-    def __init__(self, source: str | Path) -> None:
+    def __init__(self, source: str | Path, layer: int | None = None) -> None:
         super().__init__()
-        name = local_path(source) or source
+        folder = encoder_folder(source)
         transformers.logging.disable_progress_bar()
         try:
             with _loading:
-                self.model = transformers.AutoModel.from_pretrained(
-                    name, use_safetensors=True, trust_remote_code=False
-                ).float()
-                self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+                self.model = _load(folder)
+                self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise AesbenchError(f"Could not load the encoder '{source}': {cause}") from None
+            raise loading_error(source, error) from None
         if self.tokenizer.vocab_size <= len(self.tokenizer.all_special_ids):  # It would know no word.
             raise AesbenchError(f"The encoder '{source}' has no tokeniser. Save its tokeniser beside it.")
-        if onednn.AVAILABLE:
-            for layer in self.model.modules():
-                if type(layer) is nn.Linear:
-                    layer.__class__ = _OneDnnLinear
+        if layer is not None:
+            depth = self.model.config.num_hidden_layers
+            if not 1 <= layer <= depth:
+                raise AesbenchError(f"The encoder '{source}' has layers 1 to {depth}, and no layer {layer}.")
+            _keep_layers(self._reader, layer)
+            self.model.config.num_hidden_layers = layer
         self.eval()
+
+    @property
+    def _reader(self) -> nn.Module:
+        return self.model.get_encoder() if self.model.config.is_encoder_decoder else self.model
+
+    @property
+    def chunk_tokens(self) -> int:
+        """The most tokens that are read at once. An encoder without a limit may give its own as -1."""
+        positions = getattr(self.model.config, "max_position_embeddings", None)
+        return min(n for n in (CHUNK_TOKENS, self.tokenizer.model_max_length, positions) if n and n > 0)
 
     @property
     def width(self) -> int:
@@ -63,17 +69,11 @@ class PretrainedEncoder(nn.Module):
 
     def chunks(self, texts: Iterable[str]) -> list[Chunks]:
         """Each essay's token ids, in as few chunks as fit the encoder, each with the special tokens."""
-        positions = getattr(self.model.config, "max_position_embeddings", CHUNK_TOKENS)
-        limit = min(CHUNK_TOKENS, self.tokenizer.model_max_length, positions)
         essays = []
         for text in texts:
-            plain = " ".join(straighten(text).split()) or "."
-            encoded = self.tokenizer(plain, return_special_tokens_mask=True, verbose=False)
-            ids, ordinary = encoded["input_ids"], np.flatnonzero(np.equal(encoded["special_tokens_mask"], 0))
-            start, end = (ordinary[0], ordinary[-1] + 1) if len(ordinary) else (0, len(ids))
-            head, body, tail = ids[:start], ids[start:end], ids[end:]
-            parts = np.array_split(body, math.ceil(len(body) / (limit - len(head) - len(tail))))
-            essays.append([torch.tensor([*head, *part.tolist(), *tail]) for part in parts])
+            encoded = self.tokenizer(plain(text), return_special_tokens_mask=True, verbose=False)
+            parts = chunked(encoded["input_ids"], encoded["special_tokens_mask"], self.chunk_tokens)
+            essays.append([torch.tensor(part) for part in parts])
         return essays
 
     def forward(self, essays: Sequence[Chunks]) -> torch.Tensor:
@@ -86,22 +86,41 @@ class PretrainedEncoder(nn.Module):
             rows, chunks = zip(*owned[batch], strict=True)
             ids = pad_sequence(list(chunks), True, self.tokenizer.pad_token_id or 0).to(device)
             mask = pad_sequence([torch.ones_like(chunk) for chunk in chunks], True).to(device)
-            states = self._states(ids, mask).float() * mask[..., None]
+            states = self.states(ids, mask).float() * mask[..., None]
             totals = totals.index_add(0, torch.tensor(rows, device=device), states.sum(dim=1))
         return totals / torch.tensor([[sum(map(len, chunks))] for chunks in essays], device=device)
 
-    def _states(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        model = self.model.get_encoder() if self.model.config.is_encoder_decoder else self.model
-        return model(input_ids=ids, attention_mask=mask).last_hidden_state
+    def states(self, ids: torch.Tensor, mask: torch.Tensor | None = None) -> torch.Tensor:
+        """The hidden state of each token in a batch of chunks."""
+        return self._reader(input_ids=ids, attention_mask=mask).last_hidden_state
 
 
-class _OneDnnLinear(nn.Linear):
-    """Does CPU inference with oneDNN."""
+def _load(folder: Path) -> transformers.PreTrainedModel:
+    """Load weights without the report on unused heads, but refuse a model that would be partly random."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        model, report = transformers.AutoModel.from_pretrained(
+            folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+        )
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+    if missing := sorted(
+        key for key in report["missing_keys"] if not key.startswith(("pooler.", "decoder."))
+    ):
+        raise ValueError(f"its weights lack {missing[0]}.")
+    return model.float()
 
-    def forward(self, input: torch.Tensor) -> torch.Tensor:
-        if input.is_cpu and not torch.is_grad_enabled():
-            return onednn.linear(input, self.weight, self.bias)
-        return super().forward(input)
+
+def _keep_layers(model: nn.Module, count: int) -> None:
+    """Cut the stack of layers short. Architectures name it differently, so it is found by its length."""
+    config = model.config
+    for module in model.modules():
+        if isinstance(module, nn.ModuleList) and len(module) == config.num_hidden_layers:
+            del module[count:]
+            break
+    if getattr(config, "layer_types", None):
+        config.layer_types = config.layer_types[:count]
 
 
 def _batches(lengths: list[int], tokens: int) -> Iterator[slice]:

@@ -43,7 +43,7 @@ class FineTuned:
     def fit(self, task: Task, context: Context) -> None:
         config, device = self.config, torch.device(context.device)
         torch.manual_seed(context.seed)
-        encoder = PretrainedEncoder(config.encoder)
+        encoder = PretrainedEncoder(config.encoder, config.layer)
         self.scorer = scorer = Scorer(encoder, len(task.traits)).to(device)
         train, dev = encoder.chunks(task.train.texts), encoder.chunks(task.dev.texts)
         scores = torch.tensor(task.train.scores, dtype=torch.float32, device=device)

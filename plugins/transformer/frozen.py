@@ -18,10 +18,10 @@ class Frozen(EstimatorModel):
 
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__(*map(Ridge, ALPHAS))
-        self.encoder, self.device = config.encoder, "cpu"
+        self.config, self.encoder, self.device = config, config.encoder, "cpu"
 
     def embed(self, essays: Essays) -> np.ndarray:
-        return embed(essays.texts, self.encoder, self.device)
+        return embed(essays.texts, self.encoder, self.device, layer=self.config.layer, int8=self.config.int8)
 
     def features(self, essays: Essays) -> np.ndarray:
         return np.column_stack([self.embed(essays), np.log1p([len(text.split()) for text in essays.texts])])
@@ -47,6 +47,10 @@ class Frozen(EstimatorModel):
         Path(folder, "encoder.txt").write_text(vectors_fingerprint(self.encoder), "utf-8")
 
     def load(self, folder: Path) -> None:
-        if Path(folder, "encoder.txt").read_text("utf-8") != vectors_fingerprint(self.encoder):
+        # Release 0.1 saved a hub encoder's name without its revision.
+        if Path(folder, "encoder.txt").read_text("utf-8") not in (
+            self.encoder,
+            vectors_fingerprint(self.encoder),
+        ):
             raise AesbenchError(f"The encoder '{self.encoder}' has changed since this model was trained.")
         super().load(folder)
