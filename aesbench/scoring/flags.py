@@ -1,4 +1,7 @@
-"""Flagging essays that are far outside what a model was trained on. It works the same for every model."""
+"""Flagging essays that a teacher should read: those unlike the training essays or their class, and tricks.
+
+It works the same for every model.
+"""
 
 import re
 from collections import Counter
@@ -9,11 +12,16 @@ from typing import Self
 import msgspec
 import numpy as np
 
+from aesbench.scoring import tricks
+
 EMPTY = "empty"
 _COMMON_WORDS = 200
 _MARGIN = 1.5
 _WORD = re.compile(r"\w+")
 _STOP = re.compile(r"[.!?]+")
+_PAUSE = re.compile(r"[.!?,;\n]+")
+_SAMPLE = 4000  # So many training essays are enough to count words in.
+MIN_CLASS = 10  # Fewer essays say too little about their topic and their usual length.
 
 
 class Limits(msgspec.Struct, frozen=True):
@@ -22,6 +30,8 @@ class Limits(msgspec.Struct, frozen=True):
     Attributes:
         familiar: The lowest share of an essay's words that are among the ``common`` ones of the corpus.
         varied: The lowest share of its pairs of neighbouring words that are distinct.
+        pairs: The pairs of common words that are usual in prose.
+        stems: The commonest stems with their shares. Models saved by release 0.1 have neither.
     """
 
     shortest: float
@@ -30,6 +40,8 @@ class Limits(msgspec.Struct, frozen=True):
     familiar: float
     varied: float
     common: frozenset[str]
+    pairs: frozenset[str] = frozenset()
+    stems: dict[str, float] = {}
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Self:
@@ -38,21 +50,65 @@ class Limits(msgspec.Struct, frozen=True):
         low, high = np.quantile([_measures(text, common) for text in texts], [0.01, 0.99], axis=0)
         shortest, _, familiar, varied = (low / _MARGIN).tolist()
         longest, sentence_length, _, _ = (high * _MARGIN).tolist()
-        return cls(shortest, longest, sentence_length, familiar, varied, common)
+        sample = [tricks.words_of(text) for text in texts[:: len(texts) // _SAMPLE + 1]]
+        pairs, stems = tricks.usual_pairs(sample, common), tricks.stem_shares(sample)
+        return cls(shortest, longest, sentence_length, familiar, varied, common, pairs, stems)
+
+    def flags(self, texts: Sequence[str], prompt: str = "") -> list[str]:
+        """What is unusual about each essay of a class; an empty string if nothing is."""
+        essays, task = list(map(tricks.words_of, texts)), tricks.words_of(prompt)
+        limits, in_class = self, [dict[str, bool]() for _ in texts]
+        lengths = [len(words) for words in essays if words]
+        if len(lengths) >= MIN_CLASS:
+            # A length that is normal in this class is no reason for a flag.
+            median = float(np.median(lengths))
+            shortest, longest = min(self.shortest, median / 5), max(self.longest, median * 3)
+            limits = msgspec.structs.replace(self, shortest=shortest, longest=longest)
+            in_class = _against_class(essays, self.stems)
+        flags = []
+        for text, words, more in zip(texts, essays, in_class, strict=True):
+            found = limits._by_itself(text, words, task)
+            found |= {name: True for name, holds in more.items() if holds}
+            flags.append("; ".join(name for name, holds in found.items() if holds) if _words(text) else EMPTY)
+        return flags
 
     def flag(self, text: str) -> str:
-        """What is unusual about an essay; an empty string if nothing is."""
-        words, sentence_length, familiar, varied = _measures(text, self.common)
-        if not words:
-            return EMPTY
-        found = {
-            "very short": words < self.shortest,
-            "very long": words > self.longest,
-            "run-on": sentence_length > self.sentence_length,
+        """What is unusual about an essay that is read without its class."""
+        return self.flags([text])[0]
+
+    def _by_itself(self, text: str, words: tricks.Words, task: tricks.Words) -> dict[str, bool]:
+        length, _, familiar, varied = _measures(text, self.common)
+        return {
+            "very short": length < self.shortest,
+            "very long": length > self.longest,
+            # Learners often write commas for full stops. That is weak writing, which a model can score.
+            "run-on": length / (len(_PAUSE.findall(text)) or 1) > 2 * self.sentence_length,
             "unfamiliar words": familiar < self.familiar,
-            "repetitive": varied < self.varied,
+            "repetitive": varied < self.varied or tricks.repeated_words(words) > 0.3 * len(words),
+            "copies the prompt": tricks.copied_words(words, task) > max(20, min(0.2 * len(words), 45)),
+            "scrambled": tricks.disorder(words, self.pairs) > 2,
+            "rare words": tricks.rare_passage(words) > 9,
         }
-        return "; ".join(name for name, holds in found.items() if holds)
+
+
+def _against_class(essays: Sequence[tricks.Words], stems: dict[str, float]) -> list[dict[str, bool]]:
+    """The flags that need the other essays. Each bar rises in a class where many essays come near it."""
+    users = Counter(chain.from_iterable(map(set, essays)))
+    topic_words = {word for word, count in users.items() if count > max(3, len(essays) / 10)}
+    rare = np.array([tricks.rare_passage(words, topic_words) for words in essays])
+    found = [{"rare words": bool(each)} for each in rare > max(5.5, 2.5 * np.median(rare))]
+
+    evidence = tricks.topicality(essays, stems)
+    usual = float(np.median([each.mean() for each in evidence if len(each)] or [0]))
+    if usual < 0.1:  # The class has no topic in common.
+        return found
+    noise = np.concatenate(evidence).std()
+    passages = np.array([tricks.off_topic_passage(each, 0.2 * usual) for each in evidence])
+    bar = max(10 * noise, 4 * np.quantile(passages, 0.75))
+    for flags, each, passage in zip(found, evidence, passages, strict=True):
+        flags["off topic"] = len(each) >= 15 and each.mean() < 0.15 * usual
+        flags["off-topic passage"] = passage > bar and not flags["off topic"]
+    return found
 
 
 def _words(text: str) -> list[str]:
