@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from aesbench import ModelSpec, hookimpl
+from aesbench.nn import Count
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,21 @@ class RankCalConfig:
     encoder: str = ""
 
 
-def _inputs(config: RankCalConfig) -> dict[str, str]:
+@dataclass(frozen=True)
+class DeepConfig:
+    """The encoder is read up to ``layer``. Beyond ``max_essays``, the largest source prompts are sampled.
+
+    ``transfer`` says that the essays to score are of another corpus. By default the task tells.
+    """
+
+    encoder: str = "FacebookAI/roberta-base"
+    layer: Count = 6
+    int8: bool = True
+    max_essays: Count = 12_000
+    transfer: bool | None = None
+
+
+def _inputs(config: RankCalConfig | DeepConfig) -> dict[str, str]:
     if not config.encoder:
         return {}
     from aesbench.text import vectors_fingerprint
@@ -32,5 +47,18 @@ def aesbench_models() -> list[ModelSpec]:
             reads_prompts=True,
             inputs=_inputs,
             deterministic=True,
-        )
+            display_name="RankCal",
+        ),
+        ModelSpec(
+            "rankcal-deep",
+            "aesbench_plugins.rankcal.deep:RankCalDeep",
+            "rankcal with a pretrained encoder, which sees whether sentences are well formed",
+            DeepConfig(),
+            target_access="statistics",
+            reads_prompts=True,
+            inputs=_inputs,
+            uses_gpu=True,
+            deterministic=True,
+            display_name="RankCal-deep",
+        ),
     ]

@@ -1,7 +1,7 @@
 """What rankcal measures in an essay by itself."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from wordfreq import get_frequency_dict
 
-from aesbench.text import FEATURE_NAMES, TAGS, analyse, embed
+from aesbench.text import FEATURE_NAMES, TAGS, analyse
 
 _PER_WORD = (
     *("prep_comma", "spelling_err", "long_words", "complex_words", "complex_words_dc", "tobeverb"),
@@ -51,7 +51,10 @@ _WORD_CLASSES = {
 }
 _CLASSES = [set(words.split()) for words in _WORD_CLASSES.values()]
 _ZIPF_EDGES = np.array([1.5, 2.5, 3.25, 4.0, 4.5, 5.0, 5.5, 6.25])  # Zipf 3 is once in a million words.
+_BANDS = [*(f"Zipf up to {edge}" for edge in _ZIPF_EDGES), f"Zipf above {_ZIPF_EDGES[-1]}"]
 _FUNCTION_ZIPF = 5.75
+
+Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class Measured:
     """A row for each essay. Each row depends on its own essay alone.
 
     Attributes:
+        features: A column for each of ``names``.
         content: Which of ``content_words`` the essay uses.
         word_pairs: Which pairs of neighbouring words it uses.
         vectors: Its embedding; no columns without an encoder.
@@ -71,14 +75,20 @@ class Measured:
     vectors: np.ndarray
     words: np.ndarray
     content_words: np.ndarray
+    names: tuple[str, ...]
 
     def take(self, rows: np.ndarray) -> "Measured":
         names = ("features", "content", "word_pairs", "vectors", "words")
         return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
 
-def measure(texts: Sequence[str], encoder: str = "") -> Measured:
+def measure(texts: Sequence[str]) -> Measured:
     """Measure essays. Counts enter as logarithms and shares as square roots, to even out their noise."""
+    return _measure(tuple(texts))
+
+
+@lru_cache(maxsize=128)  # Runs on other targets ask for the same prompts.
+def _measure(texts: tuple[str, ...]) -> Measured:
     analysis, n = analyse(texts), len(texts)
     vocabulary, sentences = np.array(analysis.vocabulary, object), np.diff(analysis.essay_offsets)
     sentence = np.repeat(np.arange(sentences.sum()), np.diff(analysis.sentence_offsets))
@@ -105,39 +115,65 @@ def measure(texts: Sequence[str], encoder: str = "") -> Measured:
     slips, devices = np.hsplit(np.array(list(map(_pattern_counts, texts)), float), [len(_SLIPS)])
     base = dict(zip(FEATURE_NAMES, analysis.features.T, strict=True))
 
-    per_word = [*(base[name] for name in _PER_WORD), slips, devices, counts @ classes, _distinct(word_pairs)]
-    per_word += _repeats(word, sentence, essay, is_content, n)
-    per_sentence = [*(base[name] for name in _PER_SENTENCE), slips[:, 0], _distinct(openers)]
-    logged = [*(base[name] for name in _LOGGED), types @ bands, types @ classes, _distinct(tag_pairs)]
-    signed = np.column_stack([*logged, (devices > 0).sum(axis=1)])
-    features = [
-        np.sign(signed) * np.log1p(np.abs(signed)),
-        np.sqrt(np.column_stack(per_word) / size[:, None]),
-        np.sqrt(np.column_stack(per_sentence) / sentences[:, None]),
-        np.sqrt(types @ bands / variety[:, None]),
-        types @ difficulty / np.maximum(types @ is_known, 1)[:, None],
-        variety / np.sqrt(size),
-        np.sqrt(size),
-        np.sqrt(variety),
-    ]
-    vectors = embed(texts, encoder).astype(float) if encoder else np.zeros((n, 0))
-    content, words = types[:, is_content], counts.sum(axis=1)
+    per_word = {
+        **{name: base[name] for name in _PER_WORD},
+        **_named(_SLIPS, slips),
+        **_named(_DEVICES, devices),
+        **_named((f"{name} words" for name in _WORD_CLASSES), counts @ classes),
+        "distinct word pairs": _distinct(word_pairs),
+        **_repeats(word, sentence, essay, is_content, n),
+    }
+    per_sentence = {
+        **{name: base[name] for name in _PER_SENTENCE},
+        "lower-case sentence start": slips[:, 0],
+        "distinct openers": _distinct(openers),
+    }
+    types_by_band = _named((f"types of {band}" for band in _BANDS), types @ bands)
+    logged = {
+        **{name: base[name] for name in _LOGGED},
+        **types_by_band,
+        **_named((f"{name} types" for name in _WORD_CLASSES), types @ classes),
+        "distinct tag pairs": _distinct(tag_pairs),
+        "distinct devices": (devices > 0).sum(axis=1),
+    }
+    known_types = np.maximum(types @ is_known, 1)[:, None]
+    columns = {
+        **{f"log {name}": np.sign(each) * np.log1p(np.abs(each)) for name, each in logged.items()},
+        **{f"{name} per word": np.sqrt(each / size) for name, each in per_word.items()},
+        **{f"{name} per sentence": np.sqrt(each / sentences) for name, each in per_sentence.items()},
+        **{f"share of {name}": np.sqrt(each / variety) for name, each in types_by_band.items()},
+        **_named(("mean Zipf of types", "mean length of types"), types @ difficulty / known_types),
+        "Guiraud's index": variety / np.sqrt(size),
+        "root of words": np.sqrt(size),
+        "root of types": np.sqrt(variety),
+    }
     return Measured(
-        np.column_stack(features), content, word_pairs.sign(), vectors, words, vocabulary[is_content]
+        features=np.column_stack(list(columns.values())),
+        content=types[:, is_content],
+        word_pairs=word_pairs.sign(),
+        vectors=np.zeros((n, 0)),
+        words=counts.sum(axis=1),
+        content_words=vocabulary[is_content],
+        names=tuple(columns),
     )
+
+
+def _named(names: Iterable[str], matrix: np.ndarray) -> Columns:
+    return dict(zip(names, matrix.T, strict=True))
 
 
 def _repeats(
     word: np.ndarray, sentence: np.ndarray, essay: np.ndarray, is_content: np.ndarray, n: int
-) -> list[np.ndarray]:
+) -> Columns:
     """Repetition and cohesion: how often a word comes back within so many words or sentences."""
     order = np.argsort(word, kind="stable")
     again = (np.diff(word[order]) == 0) & (np.diff(essay[order]) == 0)
     later, earlier = order[1:][again], order[:-1][again]
     sentences_back = np.minimum(sentence[later] - sentence[earlier], 2)
-    kinds = [later - earlier <= window for window in (1, 5, 40)]
-    kinds += [is_content[word[later]] & (sentences_back == back) for back in range(3)]
-    return [np.bincount(essay[later], kind, n) for kind in kinds]
+    kinds = {f"repeats within {window} words": later - earlier <= window for window in (1, 5, 40)}
+    for back, place in enumerate(("the same sentence", "the last sentence", "earlier sentences")):
+        kinds[f"content words from {place}"] = is_content[word[later]] & (sentences_back == back)
+    return {name: np.bincount(essay[later], kind, n) for name, kind in kinds.items()}
 
 
 def _distinct(counts: sparse.csr_array) -> np.ndarray:

@@ -1,4 +1,12 @@
-"""Ridge regression of within-prompt z-scores, from sums that make leaving a prompt out cheap."""
+"""Ridge regression of within-prompt z-scores, from sums that make leaving a prompt out cheap.
+
+With W the covariance of the design within prompts, B that of the prompts' means, and m the design's
+covariance with the z-scores, the weights are
+
+    w = (W + between * (B + 3 diag B) + diag(penalties))^-1 m,
+
+scaled so that the predictions have variance 1 within the source prompts.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +17,7 @@ from scipy.linalg import cho_factor, cho_solve
 from aesbench import ScoredEssays
 
 _MAX_FOLDS = 8
-_ALONE = 3
+_DIAGONAL = 3  # A few prompts show few of the ways in which prompts differ, so B gets a heavier diagonal.
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class Regression:
         prompts: The row numbers of each prompt.
         fold: Each row's fold: its prompt, or beyond eight prompts a group of them. With one prompt the dev
             essays are the only fold, and the others have -1.
-        reach: For each fold, all the rows of its prompts.
+        held_out_rows: For each fold, all the rows of its prompts.
     """
 
     def __init__(self, design: np.ndarray, source: ScoredEssays, is_dev: np.ndarray) -> None:
@@ -52,7 +60,7 @@ class Regression:
             x, rows = centred[self.fold == fold], self.fold == fold
             self._sums[fold] = (len(x), source.mask[rows].sum(axis=0), x.T @ x, x.T @ targets[rows])
         self._means = np.array([design[rows].mean(axis=0) for rows in self.prompts])
-        self.reach = [
+        self.held_out_rows = [
             np.concatenate([rows for rows in self.prompts if (self.fold[rows] == fold).any()])
             for fold in range(self.fold.max() + 1)
         ]
@@ -70,8 +78,7 @@ class Regression:
         shares = np.array([np.sum(self.fold[rows] != without) for rows in self.prompts]) / n
         centre = shares @ self._means
         apart = (self._means - centre) * np.sqrt(shares)[:, None]
-        # A few prompts show few of the ways in which prompts differ, so each feature also answers alone.
-        across = apart.T @ apart + _ALONE * np.diag(np.sum(apart**2, axis=0))
+        across = apart.T @ apart + _DIAGONAL * np.diag(np.sum(apart**2, axis=0))
         solved = cho_solve(cho_factor(within / n + between * across + np.diag(penalties)), moments / n)
         rankers = []
         for weight in own:
@@ -80,10 +87,17 @@ class Regression:
             rankers.append(Ranker(np.ascontiguousarray(weights), centre @ weights))
         return rankers
 
-    def held_out(self, penalties: np.ndarray, between: float, own: Sequence[float]) -> np.ndarray:
-        """For each of ``own``, every essay's z-scores from the fit without its prompt's fold."""
+    def held_out(
+        self, penalties: np.ndarray, between: float, own: Sequence[float], common_origin: bool = False
+    ) -> np.ndarray:
+        """For each of ``own``, every essay's z-scores from the fit without its prompt's fold.
+
+        Zero is the mean of the essays that the fit saw, or with ``common_origin`` that of all essays.
+        """
         found = np.zeros((len(own), len(self.design), len(self._sums[self.fold[0]][1])))
-        for fold, rows in enumerate(self.reach):
+        origin = np.average(self._means, axis=0, weights=list(map(len, self.prompts)))
+        for fold, rows in enumerate(self.held_out_rows):
             design = self.design[rows]
-            found[:, rows] = [ranker(design) for ranker in self.fit(penalties, between, own, fold)]
+            for number, ranker in enumerate(self.fit(penalties, between, own, fold)):
+                found[number, rows] = ranker(design) - (ranker(origin) if common_origin else 0)
         return found

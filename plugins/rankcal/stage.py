@@ -1,6 +1,6 @@
 """Choosing a ranker and its calibration by their agreement on left-out source prompts."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, TypeVar
@@ -15,13 +15,28 @@ from aesbench_plugins.rankcal.ranking import Ranker, Regression
 
 T = TypeVar("T")
 
-# The candidates. Ties go to the first.
-PENALTIES = (0.3, 1.0, 0.1, 3.0, 0.03)
-VECTOR_PENALTIES = (5.0, 1.0, 25.0)
-BETWEEN = (0.0, 0.1, 0.3, 1.0)
-OWN = (0.5, 0.0, 1.0)
-SELF_TRAINING = (0.0, 0.15, 0.3)
-STRETCHES = (1.0, 1.1, 0.9, 1.2, 0.8)
+
+@dataclass(frozen=True)
+class Search:
+    """The candidates for each choice, and the form of the calibration. Ties go to the first candidate.
+
+    Attributes:
+        offsets: Whether the calibration allows for how high a prompt's essays rank when each is read alone.
+        median_points: See ``Calibration``.
+        shrink_within_prompt: With one source prompt, the stretch is not searched but is the root of the
+            agreement r. That lies between r, which minimises the squared error, and 1, which maximises QWK.
+    """
+
+    penalties: tuple[float, ...] = (0.3, 1.0, 0.1, 3.0, 0.03)
+    vector_penalties: tuple[float, ...] = (5.0, 1.0, 25.0)
+    between: tuple[float, ...] = (0.0, 0.1, 0.3, 1.0)
+    own: tuple[float, ...] = (0.5, 0.0, 1.0)
+    self_training: tuple[float, ...] = (0.0, 0.15, 0.3)
+    stretches: tuple[float, ...] = (1.0, 1.1, 0.9, 1.2, 0.8)
+    shares: tuple[float, ...] = (1.0, 0.5, 0.0)
+    offsets: bool = False
+    median_points: bool = False
+    shrink_within_prompt: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,50 +50,80 @@ class Stage:
 
 
 def fit_stage(
-    regression: Regression, source: ScoredEssays, measured: Measured, cohorts: Mapping[str, np.ndarray]
+    search: Search,
+    regression: Regression,
+    source: ScoredEssays,
+    vectors: int,
+    cohorts: Sequence[Measured],
+    levels: Mapping[str, np.ndarray],
 ) -> tuple[Stage, np.ndarray, dict[str, Any]]:
     """The best stage, its scores for each source essay with that essay's prompt left out, and the choices.
 
-    Without ``cohorts``, each prompt's level and dispersion, the stage reads every essay alone.
+    The design's last ``vectors`` columns come from embeddings. ``cohorts`` has each prompt's essays, and
+    ``levels`` its level and dispersion. Without those, the stage reads every essay alone.
     """
-    calibration, (mean, spread), support = Calibration.fit(source, cohorts)
-    width, vectors = regression.design.shape[1], measured.vectors.shape[1]
-    judge = Judge(source, regression.fold >= 0)
-    contents = [(rows, measured.content[rows]) for rows in regression.prompts]
+    calibration, expected, support = Calibration.fit(source, levels, search.median_points)
+    validation = Validation(source, regression.fold >= 0)
 
     def penalties(of_features: float, of_vectors: float) -> np.ndarray:
-        return np.repeat([of_features, of_vectors], [width - vectors, vectors])
+        return np.repeat([of_features, of_vectors], [regression.design.shape[1] - vectors, vectors])
 
-    def scores(z: np.ndarray, self_training: float = 0, stretch: float = 1) -> np.ndarray:
-        if cohorts:
+    def scores(
+        z: np.ndarray, expected: np.ndarray, self_training: float = 0, stretch: float = 1
+    ) -> np.ndarray:
+        if levels:
             z = z.copy()
-            for rows, content in contents:
-                z[rows] = self_trained(z[rows], content, self_training)
+            for rows, cohort in zip(regression.prompts, cohorts, strict=True):
+                z[rows] = self_trained(z[rows], cohort.content, self_training)
+        mean, spread = expected
         return mean + stretch * spread * z
 
     def rankings() -> Iterator[tuple[float, float, float, float, np.ndarray]]:
-        grid = product(PENALTIES, VECTOR_PENALTIES if vectors else [0.0], [0.0] if cohorts else BETWEEN)
-        for penalty, vector_penalty, between in grid:
-            found = regression.held_out(penalties(penalty, vector_penalty), between, OWN)
-            for own, z in zip(OWN, found, strict=True):
+        for penalty, vector_penalty, between in product(
+            search.penalties,
+            search.vector_penalties if vectors else [0.0],
+            [0.0] if levels else search.between,
+        ):
+            found = regression.held_out(penalties(penalty, vector_penalty), between, search.own)
+            for own, z in zip(search.own, found, strict=True):
                 yield penalty, vector_penalty, between, own, z
 
-    penalty, vector_penalty, between, own, z = judge.best(rankings(), lambda each: scores(each[-1]))
-    self_training = judge.best(SELF_TRAINING if cohorts else [0.0], lambda weight: scores(z, weight))
-    stretch = judge.best(STRETCHES, lambda each: scores(z, self_training, each), rounded=True)
-
-    [ranker] = regression.fit(penalties(penalty, vector_penalty), between, [own])
+    penalty, vector_penalty, between, own, z = validation.best(
+        rankings(), lambda each: scores(each[-1], expected)
+    )
+    chosen = penalties(penalty, vector_penalty)
     choices = {"penalty": penalty, "vector_penalty": vector_penalty, "between": between, "own": own}
+
+    if search.offsets and not levels:
+        [common] = regression.held_out(chosen, between, [own], common_origin=True)
+        with_offsets = Calibration.fit(source, levels, search.median_points, common)
+        candidates = [(False, z, calibration, expected, support), (True, common, *with_offsets)]
+        choices["offsets"], z, calibration, expected, support = validation.best(
+            candidates, lambda each: scores(each[1], each[3])
+        )
+
+    self_training = validation.best(
+        search.self_training if levels else [0.0], lambda each: scores(z, expected, each)
+    )
+    if search.shrink_within_prompt and len(regression.prompts) == 1:
+        agreement = validation.agreement(scores(z, expected, self_training), rounded=False)
+        stretch = round(max(agreement, 0.25) ** 0.5, 2)
+    else:
+        stretch = validation.best(
+            search.stretches, lambda each: scores(z, expected, self_training, each), rounded=True
+        )
+
+    [ranker] = regression.fit(chosen, between, [own])
     choices |= {"self_training": self_training, "stretch": stretch}
     stage = Stage(ranker, calibration, self_training, stretch)
-    return stage, scores(z, self_training, stretch), choices | support
+    return stage, scores(z, expected, self_training, stretch), choices | support
 
 
-class Judge:
-    """The mean QWK over source cells, on the ``judged`` essays. Tiny cells count less."""
+class Validation:
+    """The mean QWK over source cells, on the ``held_out`` essays. Tiny cells count less."""
 
-    def __init__(self, source: ScoredEssays, judged: np.ndarray) -> None:
-        self._cells, usable = [], source.mask & judged[:, None]
+    def __init__(self, source: ScoredEssays, held_out: np.ndarray) -> None:
+        self._cells, usable = [], source.mask & held_out[:, None]
         for (prompt, rows), (column, trait) in product(source.by_prompt(), enumerate(source.traits)):
             rows = rows[usable[rows, column]]
             if len(np.unique(gold := source.scores[rows, column])) > 1:

@@ -10,7 +10,7 @@ from aesbench import Context, Essays, Prompt, Scale, ScoredEssays, qwk
 from aesbench.protocol.splits import Splitter, Target, splits_of
 from aesbench_plugins.rankcal import RankCalConfig, features
 from aesbench_plugins.rankcal.calibration import Calibration
-from aesbench_plugins.rankcal.cohort import _company
+from aesbench_plugins.rankcal.cohort import _neighbours_score
 from aesbench_plugins.rankcal.model import RankCal
 from aesbench_plugins.rankcal.ranking import Regression
 
@@ -121,7 +121,7 @@ def test_small_and_bare_corpora_run(demo, shape, strict):
 
 
 def test_uniform_source_scores_are_predicted_back(demo):
-    task = Splitter(subset(demo, demo.rows("1")[:30]), traits=["overall"], strict=False)
+    task = Splitter(subset(demo, demo.rows("1")[:30]), aesbench.Selection("demo"), ["overall"]).whole_task()
     train, dev = (replace(part, scores=np.full_like(part.scores, 0.5)) for part in (task.train, task.dev))
     assert np.allclose(fitted(replace(task, train=train, dev=dev))[0].predict(train), 0.5, atol=1e-3)
 
@@ -134,7 +134,8 @@ def test_embeddings_are_used(demo, monkeypatch):
             zip(demo.texts[demo.rows(prompt)], (scores - scores.mean()) / scores.std(), strict=True)
         )
     monkeypatch.setattr(
-        features, "embed", lambda texts, _: np.array([[quality[text]] * 16 for text in texts])
+        "aesbench_plugins.rankcal.model.embed",
+        lambda texts, _: np.array([[quality[text]] * 16 for text in texts]),
     )
     split = split_of(demo, traits=["overall"])
     plain, informed = (agreement(fitted(split.task, encoder)[0], split, demo) for encoder in ("", "oracle"))
@@ -174,7 +175,7 @@ def test_calibration_finds_the_covariate_that_matters():
         assert (mean, spread) == pytest.approx((expected, 0.1), abs=0.02)
 
 
-def test_an_essay_is_not_its_own_company():
+def test_an_essay_is_not_its_own_neighbour():
     uses = sparse.csr_array([[1.0, 1, 0], [1, 0, 0], [0, 0, 1]])  # Only the first two share a word.
-    found = _company(uses, np.array([[8.0], [4], [100]]))[:, 0]
+    found = _neighbours_score(uses, np.array([[8.0], [4], [100]]))[:, 0]
     assert found == pytest.approx([4 / 4 / np.sqrt(2), 8 / 4, 0])
