@@ -77,12 +77,13 @@ class Limits(msgspec.Struct, frozen=True):
         return self.flags([text])[0]
 
     def _by_itself(self, text: str, words: tricks.Words, task: tricks.Words) -> dict[str, bool]:
-        length, _, familiar, varied = _measures(text, self.common)
+        length, between_stops, familiar, varied = _measures(text, self.common)
+        between_pauses = length / (len(_PAUSE.findall(text)) or 1)
         return {
             "very short": length < self.shortest,
             "very long": length > self.longest,
             # Learners often write commas for full stops. That is weak writing, which a model can score.
-            "run-on": length / (len(_PAUSE.findall(text)) or 1) > 2 * self.sentence_length,
+            "run-on": max(between_pauses / 2, between_stops / 10) > self.sentence_length,
             "unfamiliar words": familiar < self.familiar,
             "repetitive": varied < self.varied or tricks.repeated_words(words) > 0.3 * len(words),
             "copies the prompt": tricks.copied_words(words, task) > max(20, min(0.2 * len(words), 45)),

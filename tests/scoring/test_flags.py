@@ -76,7 +76,7 @@ def test_misspelt_words_are_not_rare_words():
 
 
 def test_commas_in_place_of_full_stops_are_no_run_on(limits, essays):
-    text = " ".join(essays[:3])
+    text = max(essays, key=len)
     assert "run-on" not in limits.flag(text.replace(".", ","))
     assert "run-on" in limits.flag(" ".join(tricks.words_of(text)))
 
