@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 
 from aesbench.auditing.probe import Probe
 from aesbench.auditing.robustness import HeldOut, robustness_findings
 from aesbench.errors import AesbenchError, first_few, unknown
-from aesbench.evaluation.diagnostics import check_has_predictions, chosen_trait, samples_of
-from aesbench.evaluation.findings import ALL, agreement_findings, bias_findings
+from aesbench.evaluation.diagnostics import chosen_trait, samples_of
+from aesbench.evaluation.findings import ALL, Finding, agreement_findings, bias_findings
 from aesbench.evaluation.means import by_trait
 from aesbench.evaluation.row_summary import selected_grid
 from aesbench.models.devices import check_device
@@ -51,7 +52,7 @@ def audit(
         raise AesbenchError("Name at least one model.")
     if essays < 1:
         raise AesbenchError("The probes need at least one essay.")
-    check_has_predictions(selection)
+    selection.require_own_runs()
     check_device(device)
     chosen = _chosen_probes(probes)
     # Every name is looked up first, so that a mistake does not show only after a long fit.
@@ -91,8 +92,8 @@ class _Subject:
         row, selection = self.row, self.results.selection
         corpus = self.results.corpus_of(row) if row else self.results.load(selection.dataset)
         samples = samples_of(row, corpus, self.grid) if row else []
-        findings = []
-        for run in self.probed:
+        findings: list[Finding] = []
+        for run in map(copy, self.probed):  # A copy is dropped after its turn, and its fitted model too.
             findings += robustness_findings(run, probes, essays, self.grid[run.target.name])
             samples += [] if row else run.samples(self.grid[run.target.name])
         findings += bias_findings(samples, corpus) + agreement_findings(samples, corpus)

@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 
 from aesbench.data.corpus import Corpus
 from aesbench.data.scale import Scale
-from aesbench.errors import AesbenchError, first_few, unknown
+from aesbench.errors import first_few, unknown
 from aesbench.metrics import oracle_qwk, rounded_qwk
-from aesbench.protocol.selection import Selection
 from aesbench.results.published import Grid
 from aesbench.results.row import Row
 
@@ -95,12 +94,6 @@ def chosen_trait(trait: str | None, traits: Sequence[str]) -> str:
     if trait is not None and trait not in traits:
         raise unknown("trait", trait, traits)
     return trait or ("overall" if "overall" in traits else traits[0])
-
-
-def check_has_predictions(selection: Selection) -> None:
-    """Refuse a track that has no runs of its own."""
-    if base := selection.rules.recalibrates:
-        raise AesbenchError(f"The {selection.track} track has no stored predictions. Use --track {base}.")
 
 
 def losses(sample: Sample) -> np.ndarray:

@@ -151,7 +151,7 @@ def _by_subgroup(sample: Sample, column: str, members: Sequence[str]) -> Iterato
     for name, (dsm, qwk) in zip(shown, fairness.dsm_and_qwk(sample, groups, range(len(shown))), strict=True):
         yield finding("subgroups", name, {"dsm": dsm, "qwk": qwk})
     fits = fairness.regressions(sample, groups)
-    explained = {}
+    explained: dict[str, list[float]] = {}
     for kind, fit in fits.items():
         explained |= {f"{kind}_r2": [fit.r2], f"{kind}_p": [fit.p]}
     yield finding("regressions", shown[0], explained)

@@ -9,7 +9,7 @@ from aesbench.data.corpus import Corpus
 from aesbench.errors import AesbenchError, unknown
 from aesbench.evaluation.anchored import DEFAULT_ANCHORS
 from aesbench.evaluation.comparison import Tests, compare_corpora
-from aesbench.evaluation.diagnostics import check_has_predictions, chosen_trait
+from aesbench.evaluation.diagnostics import chosen_trait
 from aesbench.evaluation.means import by_trait
 from aesbench.files import write_atomically
 from aesbench.protocol.selection import Selection
@@ -44,7 +44,7 @@ def report(
         audit: An audit of these models, whose probes the page then shows. It always has the other parts.
     """
     page, folder = report_paths(out, replace)
-    check_has_predictions(selection)
+    selection.require_own_runs()
     found = [(find_all(models, results), results) for results in results_by_corpus(selection)]
     compared = compare_corpora(found, selection, Tests(len(found[0][0]) > 1), None, DEFAULT_ANCHORS)
     parts = compared.parts or [compared]

@@ -113,9 +113,10 @@ def qwk_heatmap(scores: MetricSummary, grid: Grid) -> Figure:
     axes.pcolormesh(
         np.arange(len(traits) + 1) - 0.5, np.arange(len(grid) + 1) - 0.5, values, cmap="Blues", vmin=0, vmax=1
     )
-    slanted = {"rotation": 35, "ha": "left", "rotation_mode": "anchor"} if len(traits) > 1 else {}
     axes.xaxis.tick_top()
-    axes.set_xticks(range(len(traits)), [_name(trait, 1.2) for trait in traits], **slanted)
+    axes.set_xticks(range(len(traits)), [_name(trait, 1.2) for trait in traits])
+    for name in axes.get_xticklabels() if len(traits) > 1 else ():
+        name.set(rotation=35, horizontalalignment="left", rotation_mode="anchor")
     axes.spines[:].set(visible=False)
     return figure
 

@@ -101,7 +101,9 @@ class RowSection:
         if self.maps:
             yield Heading("Essay vectors", 3)
             pictures = [picture(*each) for each in self.maps(self.row, corpus)]
-            yield from pictures or ["This model gives no essay vectors."]
+            yield from pictures
+            if not pictures:
+                yield "This model gives no essay vectors."
 
     def _drawn(self, targets: Iterable[str], most: int) -> tuple[list[str], str]:
         """All the targets if a figure has room, or else the worst and the best; and what its caption adds."""

@@ -44,7 +44,7 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(put):
     put(name, selection=ONE, self_declared=True, curves={r"$\x$": [0.1, 0.3, 0.2], "_b": [0.2, 0.1]})
     page = report(name, ONE)
     html = page.read_text("utf-8")
-    assert "<script" not in html
+    assert "<script" not in html and "<tbody>\n</tbody>" not in html
     assert all(address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)"', html))
     assert all(part in html for part in ("(synthetic)", "Where QWK is lost", "Raters&#39; QWK", "Subgroups"))
     names = ["qwk", "dev-curves", "confusion", "distributions", "losses"]
