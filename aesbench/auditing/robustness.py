@@ -59,14 +59,10 @@ class HeldOut:
             work_key=experiment.work_key,
         )
 
-    @property
-    def uses_cohort(self) -> bool:
-        return not self.experiment.strict and self.experiment.variant.spec.target_access != "none"
-
     def scores(self, places: np.ndarray) -> np.ndarray:
         """The normalised scores of the test essays at these places, as a run gives them."""
         test = self.split.test
-        if self.uses_cohort:
+        if self.experiment.uses_cohort:
             return self._cached("all", lambda: self.fitted.predict(test))[places]
         return self._cached(places, lambda: self.fitted.predict(test.take(places)))
 
@@ -79,7 +75,7 @@ class HeldOut:
             return replace(self.split.test, texts=changed)
 
         def compute() -> np.ndarray:
-            if not self.uses_cohort:
+            if not self.experiment.uses_cohort:
                 return self.fitted.predict(with_texts(slice(None)).take(places))
             size = max(1, int(CHANGED_SHARE * len(self.split.test)))
             batches = [slice(start, start + size) for start in range(0, len(places), size)]

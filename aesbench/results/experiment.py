@@ -49,6 +49,11 @@ class Experiment:
     def strict(self) -> bool:
         return self.selection.rules.strict
 
+    @property
+    def uses_cohort(self) -> bool:
+        """Whether an essay's score may depend on the other target essays."""
+        return not self.strict and self.variant.spec.target_access != "none"
+
     @cached_property
     def traits(self) -> tuple[str, ...]:
         """The traits to train on; empty for all."""

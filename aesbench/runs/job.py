@@ -86,11 +86,7 @@ class Job:
         spec = self.experiment.variant.spec
         if spec.trains or len(split.test) <= TRIAL_ESSAYS:
             return [slice(None)]
-        return [slice(TRIAL_ESSAYS), slice(None if self._uses_cohort else TRIAL_ESSAYS, None)]
-
-    @property
-    def _uses_cohort(self) -> bool:
-        return not self.experiment.strict and self.experiment.variant.spec.target_access != "none"
+        return [slice(TRIAL_ESSAYS), slice(None if self.experiment.uses_cohort else TRIAL_ESSAYS, None)]
 
     def execute(
         self, device: str = "cpu", on_progress: Callable[[float], None] = lambda share: None
@@ -158,7 +154,7 @@ class Job:
     def _predict(self, fitted: FittedModel, split: Split) -> np.ndarray:
         spec, predicted = fitted.spec, np.empty((len(split.test), len(split.task.traits)))
         # The test suite holds built-in models to their declared target access.
-        checked = not (self._uses_cohort or spec.noisy) and (
+        checked = not (self.experiment.uses_cohort or spec.noisy) and (
             self.experiment.strict or plugin_code_of(spec.name)
         )
         first, *rest = self.batches(split)
