@@ -58,7 +58,8 @@ def offline_settings(tmp_path_factory, request):
         if hasattr(config, "llm"):
             return {"llm": "mock", "url": request.getfixturevalue("shared_llm_server").url}
         if getattr(config, "encoder", ""):
-            return {"encoder": request.getfixturevalue("encoder")}
+            tiny = {"layer": 1, "int8": False} if getattr(config, "int8", False) else {}
+            return {"encoder": request.getfixturevalue("encoder"), **tiny}
         return {"vectors": str(path)} if hasattr(config, "vectors") else {}
 
     return settings_of

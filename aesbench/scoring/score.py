@@ -128,7 +128,7 @@ def score(
     names.check(["essay_id", "text", "prompt", *manifest.traits])
     texts = read_essays(essays, manifest.on_curve or pick is not None or marks is not None, names)
     given = {} if marks is None else read_marks(marks, list(texts), wanted, scale, names)
-    flags = [manifest.limits.flag(text) for text in texts.values()]
+    flags = manifest.limits.flags(list(texts.values()), prompt)
     written, serious, ordinary = _sorted_out(list(texts.values()), np.array(flags))
     if manifest.on_curve and serious.sum() < MIN_TARGET_ESSAYS:
         raise AesbenchError(
@@ -143,7 +143,7 @@ def score(
     cohort = declared_essays(spec, Essays.of(texts.values(), description, texts))
     predicted = _predicted(scorer, cohort, written, ordinary)
     if flagged := [id_ for id_, flag in zip(texts, flags, strict=True) if flag]:
-        log.warning("Empty or unlike the training essays, so read them yourself: %s.", first_few(flagged))
+        log.warning("Flagged, so read them yourself: %s.", first_few(flagged))
 
     chosen = {trait: predicted[:, manifest.traits.index(trait)] for trait in given or wanted}
     unrounded = {trait: scale.denormalise(each) for trait, each in chosen.items()}

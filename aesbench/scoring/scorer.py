@@ -191,7 +191,9 @@ def _check_code(folder: Path, manifest: Manifest, variant: Variant) -> None:
     inputs = manifest.inputs
     with suppress(AesbenchError, OSError):  # A model that still needs a missing file says so itself.
         inputs = dict(variant.spec.inputs(variant.config()))
-    if changed := [key for key, saved in manifest.inputs.items() if inputs.get(key, saved) != saved]:
+    # Release 0.1 saved a hub encoder's name without its revision.
+    checked = {key: saved for key, saved in manifest.inputs.items() if saved != manifest.config.get(key)}
+    if changed := [key for key, saved in checked.items() if inputs.get(key, saved) != saved]:
         raise AesbenchError(
             f"The {first_few(changed)} of {manifest.variant} has changed since {folder} was trained. "
             "Put it back, or train again."

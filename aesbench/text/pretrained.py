@@ -11,9 +11,9 @@ from aesbench.files import digest
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./-]*)?")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _FILE_SUFFIXES = (".txt", ".vec", ".bin", ".csv", ".tsv", ".gz", ".zip")
-_ENCODER_SUFFIXES = (".json", ".safetensors", ".txt", ".model")
+_ENCODER_SUFFIXES = (".json", ".safetensors", ".txt", ".model", ".jinja")
 _USUAL_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
-_WANTED_FILES = ["*.json", "*.txt", "*.model", "*.codes", "model*.safetensors"]
+_WANTED_FILES = ["*.json", "*.txt", "*.model", "*.codes", "*.jinja", "model*.safetensors"]
 
 PINNED = {
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
