@@ -39,7 +39,7 @@ def copy(saved, tmp_path):
 @pytest.mark.parametrize("track", ["strict", "standard"])
 @pytest.mark.parametrize("name", ["rankcal", "ridge", "constant"])
 def test_a_saved_model_predicts_exactly_as_the_fitted_one(name, track, essays, tmp_path):
-    task = Splitter(aesbench.load_corpus("demo"), traits=["overall"], strict=track == "strict")
+    task = Splitter(aesbench.load_corpus("demo"), aesbench.Selection("demo", track), ["overall"]).whole_task()
     new = Essays.of(essays.values(), Prompt("new", {"overall": Scale(1, 6)}))
     model = seeded_model(variant.Variant.parse(name), 12)
     train(tmp_path, name, track=track)
@@ -110,7 +110,7 @@ def test_a_failed_save_leaves_the_earlier_model(copy, monkeypatch):
         ({"state": "../elsewhere"}, "damaged"),
         ({"traits": None}, "damaged"),
         (
-            {"config": {"encoder": "another/encoder"}, "inputs": {"encoder": "x"}},
+            {"config": {"encoder": "another/encoder@" + "a" * 40}, "inputs": {"encoder": "x"}},
             "encoder of rankcal has changed",
         ),
     ],
@@ -188,3 +188,9 @@ def test_ctrl_c_at_the_swap_leaves_one_whole_model_and_no_debris(copy, monkeypat
     manifest = aesbench.load_scorer(copy).manifest
     assert manifest.model == model
     assert {path.name for path in copy.iterdir()} == {"scorer.json", manifest.state}
+
+
+def test_a_hub_encoder_that_was_saved_without_its_revision_loads(copy, monkeypatch):
+    monkeypatch.setattr("aesbench.text.pretrained._hub_revision", lambda name: (name, "a" * 40))
+    edit(copy, config={"encoder": "lab/tiny"}, inputs={"encoder": "lab/tiny"})
+    assert aesbench.load_scorer(copy).model.encoder == "lab/tiny"
