@@ -1,37 +1,28 @@
 """Prompt-mapping contrastive learning."""
 
+from dataclasses import replace
+
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from aesbench import AesbenchError, ScoredEssays, Task
 from aesbench.nn import (
     Batch,
-    Dense,
     MultiTraitNetwork,
     NeuralModel,
     Randomness,
     RMSprop,
     Training,
     Weights,
-    cosine_logits,
     masked_mse,
 )
 from aesbench_plugins.pmaes import Settings
+from aesbench_plugins.pmaes.losses import correlation_loss, mapping_loss_at_chance
+from aesbench_plugins.pmaes.mapping import PromptMapping
 
-
-def mapping_loss(vectors: Tensor, partners: Tensor, temperature: float) -> Tensor:
-    """One side's L_pm: an essay's partner against all the batch's partners and essays, itself included."""
-    logits = cosine_logits(vectors, torch.cat([partners, vectors]), temperature)
-    return -logits.log_softmax(dim=1).diagonal().mean()
-
-
-def correlation_loss(trait_vectors: Tensor, temperature: float) -> Tensor:
-    """L_cor, which draws each of an essay's (traits, essays, width) vectors towards its others."""
-    by_essay = trait_vectors.transpose(0, 1)
-    logits = cosine_logits(by_essay, by_essay, temperature)
-    logits.diagonal(dim1=1, dim2=2).fill_(-torch.inf)
-    return -logits.logsumexp(dim=2).mean()
+ALL = ("scoring", "mapping", "correlation")
+STEPS = {"one": [ALL], "released": [("mapping",), ALL, ("scoring", "correlation")]}
+"""The terms of each optimiser step on a batch. A step also applies the gradients of those before it."""
 
 
 class Pmaes(NeuralModel):
@@ -43,7 +34,9 @@ class Pmaes(NeuralModel):
         return MultiTraitNetwork(random, self.config, traits, self.config.trait_units)
 
     def training_essays(self, task: Task) -> ScoredEssays:
-        """The source essays, then the target's with every trait masked."""
+        """The source essays, then for the mapping loss the target's, with every trait masked."""
+        if not self.config.mapping_weight:
+            return task.train
         if (target := task.target_essays) is None:
             raise AesbenchError(
                 "pmaes trains on the unscored essays that it will score, and none were given."
@@ -55,39 +48,67 @@ class Pmaes(NeuralModel):
         )
 
     def learn(self, training: Training) -> None:
-        config, network, random = self.config, self.network, training.random
-        sources = len(training.context.task.train)
-        source_rows, target_rows = np.split(np.arange(len(training.train)), [sources])
-        map_source = Dense(random, len(target_rows), config.lstm_units).to(self.device)
-        map_target = Dense(random, sources, config.lstm_units).to(self.device)
-        weights = Weights(nn.ModuleList([network, map_source, map_target]))
-        optimiser = RMSprop(weights, config)
-        encode_all = training.encoder(network)
-
-        def contrast(vectors: Tensor, other_bank: Tensor, mapping: Dense) -> Tensor:
-            partners = mapping(vectors @ other_bank.T).squeeze(0)
-            return mapping_loss(vectors, partners, config.mapping_temperature)
-
-        def update(batch: Batch, split: int) -> None:
-            source, target = network.embed(batch).tensor_split([split])
-            z = network.trait_vectors(source)
-            loss = masked_mse(network.scorer(z, batch.features[:split]), batch.scores[:split])
-            if config.mapping_weight:
-                mapping = contrast(source, banks[sources:], map_source) + contrast(
-                    target, banks[:sources], map_target
-                )
-                loss = loss + config.mapping_weight * mapping
-            if config.correlation_weight and self.traits > 1:
-                loss = loss + config.correlation_weight * correlation_loss(z, config.correlation_temperature)
-            optimiser.minimise(loss)
-
-        step = training.step(update)
-        for _ in training.epochs(network, weights):
-            banks = encode_all()
-            source_batches = random.batches(source_rows, config.batch_size)
-            # A target with fewer essays than there are batches is repeated.
-            shuffled = np.resize(
-                random.order.permutation(target_rows), max(len(target_rows), len(source_batches))
+        config, network, weights = self.config, self.network, Weights(self.network)
+        optimisers = [RMSprop(weights, config)]
+        mapping = PromptMapping(training, config, network).to(self.device) if config.mapping_weight else None
+        if mapping:
+            optimisers.append(
+                RMSprop(Weights(mapping), replace(config, learning_rate=config.mapping_learning_rate))
             )
-            pairs = zip(source_batches, np.array_split(shuffled, len(source_batches)), strict=True)
-            step.run([np.concatenate(pair) for pair in pairs], [len(batch) for batch in source_batches])
+        factors = {
+            "scoring": 1,
+            "mapping": config.auxiliary_scale * config.mapping_weight,
+            "correlation": config.auxiliary_scale * config.correlation_weight,
+        }
+
+        def loss_terms(batch: Batch, sources: int) -> dict[str, Tensor]:
+            """The batch starts with this many source essays; the rest are the target's."""
+            source, target = network.embed(batch).tensor_split([sources])
+            z = network.trait_vectors(source)
+            scores = network.scorer(z, batch.features[:sources])
+            terms = {"scoring": masked_mse(scores, batch.scores[:sources])}
+            if mapping:
+                terms["mapping"] = mapping(source, target)
+            if config.correlation_weight and self.traits > 1:
+                terms["correlation"] = correlation_loss(z, config.correlation_temperature)
+            training.losses.add(**terms)
+            return terms
+
+        def update(batch: Batch, sources: int) -> None:
+            earlier: list[Tensor] = []
+            for names in STEPS[config.steps]:
+                terms = loss_terms(batch, sources)
+                if parts := [factors[name] * terms[name] for name in names if name in terms]:
+                    gradients = Weights.gradients(
+                        sum(parts[1:], parts[0]), [each.weights for each in optimisers]
+                    )
+                    for gradient, before in zip(gradients, earlier, strict=False):
+                        gradient += before
+                    for optimiser, gradient in zip(optimisers, gradients, strict=True):
+                        optimiser.apply(gradient)
+                    earlier = gradients
+
+        # Started on an untrained encoder, the mapping loss makes all vectors alike and stays at chance.
+        warm_up, step = training.descent(network, weights, optimiser=optimisers[0]), training.step(update)
+        source_rows, chance = np.arange(len(training.context.task.train)), 0.0
+        for epoch in training.epochs(network, weights):
+            if epoch < config.warm_up_epochs:
+                warm_up()
+                continue
+            batches = training.random.batches(source_rows, config.batch_size)
+            sizes = [len(batch) for batch in batches]
+            if mapping:
+                mapping.refresh_banks()
+                pairs = list(zip(batches, mapping.target_batches(len(batches)), strict=True))
+                chance = sum(mapping_loss_at_chance(len(side)) for pair in pairs for side in pair) / len(
+                    pairs
+                )
+                batches = [np.concatenate(pair) for pair in pairs]
+            step.run(batches, sizes)
+
+        if mapping and chance:
+            training.context.note(
+                "mapping_over_chance", round(training.losses.curves["mapping"][-1] / chance, 4)
+            )
+        if mapping and (r2 := training.feature_r2(network, mapping.targets)) is not None:
+            training.context.note("target_feature_r2", r2)

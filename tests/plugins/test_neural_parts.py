@@ -16,7 +16,12 @@ from aesbench.results.identity import work_key_for
 from aesbench_plugins.classic.cts import trait_attention
 from aesbench_plugins.plaes.levels import level_aware_loss, levels_of, supervised_contrastive_loss
 from aesbench_plugins.plaes.maml import Learner, first_order, second_order
-from aesbench_plugins.pmaes.model import correlation_loss, mapping_loss
+from aesbench_plugins.pmaes.losses import (
+    correlation_loss,
+    mapping_loss_at_chance,
+    printed_mapping_loss,
+    released_mapping_loss,
+)
 
 EAST, NORTH, WEST = [2.0, 0.0], [0.0, 3.0], [-1.0, 0.0]
 
@@ -82,8 +87,19 @@ def test_supervised_contrastive_loss_without_negatives_or_positives(vectors, lev
     assert h.grad.isfinite().all()
 
 
-def test_mapping_loss():
-    loss = mapping_loss(torch.tensor([EAST, NORTH]), torch.tensor([EAST, WEST]), 0.5)
+def test_released_mapping_loss():
+    loss = released_mapping_loss(torch.tensor([EAST, NORTH]), torch.tensor([EAST, WEST]), 0.5)
+    east, north, west = -log(e**2 / (1 + e**2 + 1 + e**-2)), -log(1 / 4), -log(1 / (1 + 1 + 2 * e**-2))
+    assert loss.item() == pytest.approx((2 * east + north + west) / 4)
+
+
+def test_equal_vectors_have_a_mapping_loss_at_chance():
+    same = torch.ones(8, 3)
+    assert released_mapping_loss(same, same, 0.1).item() == pytest.approx(mapping_loss_at_chance(8), abs=1e-4)
+
+
+def test_printed_mapping_loss():
+    loss = printed_mapping_loss(torch.tensor([EAST, NORTH]), torch.tensor([EAST, WEST]), 0.5)
     first, second = -log(e**2 / (e**2 + e**-2 + e**2 + 1)), -log(1 / (1 + 1 + 1 + e**2))
     assert loss.item() == pytest.approx((first + second) / 2)
 
@@ -188,12 +204,64 @@ def test_step_one_is_shared_and_changes_nothing_by_being_so(task, tmp_path):
         ("plaes", "plaes[low=0.2]"),
         ("supcl", "plaes-no-pg-la"),
         ("plaes[meta_iterations=2,second_order=true]", "plaes[meta_iterations=2]"),
-        ("pmaes", "pmaes[mapping_weight=0]"),
-        ("pmaes", "pmaes[correlation_weight=0]"),
+        ("pmaes", "pmaes-no-pm"),
+        ("pmaes", "pmaes-no-cor"),
+        ("pmaes", "pmaes[steps=released]"),
+        ("pmaes", "pmaes[mapping_loss=printed]"),
+        ("pmaes", "pmaes[mapping_learning_rate=0.0001]"),
+        ("plaes[meta_iterations=2]", "plaes[meta_iterations=2,inner_optimiser=rmsprop]"),
+        ("plaes-no-pg", "plaes-no-pg[contrast_on=traits]"),
+        ("plaes-no-pg", "plaes-no-pg[level_training=step]"),
+        ("plaes-no-pg", "plaes-no-pg[level_restart=true]"),
+        ("plaes-no-pg-la", "plaes-no-pg-la[features=released]"),
+        ("plaes-no-pg-la[dropout_on=embeddings]", "plaes-no-pg-la[dropout_on=both]"),
     ],
 )
 def test_each_part_changes_the_predictions(name, without, task):
     assert not np.allclose(*(fitted(each, task)[0].predict(task.dev) for each in (name, without)), atol=1e-4)
+
+
+def test_only_the_place_of_dropout_tells_unfolded_tags_from_folded_ones(task):
+    names = (f"plaes-no-pg-la[dropout=0,rms_epsilon=0.001,dropout_on={on}]" for on in ("sentences", "both"))
+    np.testing.assert_allclose(*(fitted(name, task)[0].predict(task.dev) for name in names), atol=1e-4)
+
+
+def test_dev_qwk_on_a_coarser_scale(task):
+    model, context = fitted("plaes-no-pg-la[epochs=1,dev_top=10]", task)
+    gold, predicted = np.rint(10 * task.dev.scores), np.rint(10 * model.predict(task.dev))
+    kappas = [aesbench.qwk(gold[rows, k], predicted[rows, k]) for k, rows in enumerate(task.dev.mask.T)]
+    assert context.curves["all"] == [pytest.approx(np.mean(kappas))]
+
+
+def test_pmaes_without_its_mapping_needs_no_target_essays():
+    for name in ("pmaes-no-pm", "pmaes[mapping_weight=0]"):
+        spec = Variant.parse(name).spec
+        assert (spec.target_access, spec.needs_target_essays) == ("statistics", False)
+    assert Variant.parse("pmaes-no-pm[mapping_weight=0.5]").spec.needs_target_essays
+
+
+def test_pmaes_learns_and_as_printed_it_collapses(task, caplog):
+    notes = fitted("pmaes[epochs=12,batch_size=16]", task)[1].notes
+    assert notes["mapping_over_chance"] < 0.8 and notes["feature_r2"] < 0.97
+    assert "collapsed" not in caplog.text and "collapsed_encoder" not in notes
+    printed = "auxiliary_scale=1,warm_up_epochs=0,mapping_loss=printed,mapping_temperature=0.001"
+    notes = fitted(f"pmaes[epochs=12,batch_size=16,{printed}]", task)[1].notes
+    assert notes["mapping_over_chance"] > 0.95 and notes["collapsed_encoder"]
+    assert "The encoder has collapsed" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "points"),
+    [
+        ("pmaes", {"scoring": 2, "mapping": 1, "correlation": 1}),  # The first epoch is the warm-up.
+        ("supcl", {"scoring": 2, "contrast": 2}),
+        ("cts-no-att", {"scoring": 2}),
+    ],
+)
+def test_each_loss_term_has_a_curve(name, points, task):
+    curves = fitted(name, task)[1].notes["losses"]
+    assert {term: len(curve) for term, curve in curves.items()} == points
+    assert curves["scoring"][1] < curves["scoring"][0]
 
 
 def test_the_best_epoch_is_kept(task):
