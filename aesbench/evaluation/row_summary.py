@@ -168,7 +168,7 @@ def _uses(runs: Sequence[Record], shown_notes: Mapping[str, str]) -> list[str]:
     uses = []
     for run in runs:
         for key, fingerprint in run.inputs.items():
-            setting = run.config.get(key, fingerprint)
+            setting = run.config.get(key) or fingerprint
             uses.append(f"{key}: {setting}" + ("" if fingerprint == setting else f" ({fingerprint})"))
     for name, wording in shown_notes.items():
         if values := [value for run in runs for value in run.noted(name)]:
