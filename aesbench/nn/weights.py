@@ -31,7 +31,8 @@ class Weights:
         """The loss's gradient for each of several modules' weights, from one backward pass."""
         parameters = [parameter for weights in modules for parameter in weights.parameters]
         parts = iter(torch.autograd.grad(loss, parameters, materialize_grads=True))
-        return [torch.cat([next(parts).reshape(-1) for _ in weights.parameters]) for weights in modules]
+        with torch.no_grad():  # Some releases of torch give an unused weight a zero that requires a gradient.
+            return [torch.cat([next(parts).reshape(-1) for _ in weights.parameters]) for weights in modules]
 
 
 class RMSprop:

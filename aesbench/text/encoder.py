@@ -35,7 +35,7 @@ class PretrainedEncoder(nn.Module):
             with _loading:
                 self.model = _load(folder)
                 self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        except (OSError, ValueError) as error:
+        except (OSError, TypeError, ValueError) as error:
             raise loading_error(source, error) from None
         if self.tokenizer.vocab_size <= len(self.tokenizer.all_special_ids):  # It would know no word.
             raise AesbenchError(f"The encoder '{source}' has no tokeniser. Save its tokeniser beside it.")

@@ -193,7 +193,11 @@ def test_wordless_essays_can_be_trained_on(corpus, protocol):
 def test_a_saved_model_scores_a_new_prompt_without_its_files(corpus, tmp_path, strict):
     (tmp_path / "news.txt").write_text("\n".join(corpus.texts))
     variant = Variant.parse("svr-adherence", {"collection": str(tmp_path / "news.txt")})
-    model, loaded, task = variant.build(), variant.build(), Splitter(corpus, strict=strict)
+    model, loaded, task = (
+        variant.build(),
+        variant.build(),
+        Splitter(corpus, aesbench.Selection(track="strict" if strict else "standard")),
+    )
     model.fit(task, Context(task))
     model.save(tmp_path)
     (tmp_path / "news.txt").unlink()

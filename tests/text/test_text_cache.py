@@ -21,7 +21,7 @@ def analysed(monkeypatch):
     """The texts that have gone through the pipeline."""
     texts, real = [], features.analyse_essay
     monkeypatch.setattr(
-        features, "analyse_essay", lambda text, tagger: texts.append(text) or real(text, tagger)
+        features, "analyse_essay", lambda text, *rest: texts.append(text) or real(text, *rest)
     )
     return texts
 
