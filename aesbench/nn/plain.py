@@ -56,7 +56,7 @@ def lstm(inputs: Tensor, recurrent: Tensor, offsets: Tensor) -> Tensor:
     places = (offsets[order] + times)[running]
     output = cell = inputs.new_zeros(copies, len(lengths), units)
     outputs = []
-    for step in inputs.index_select(1, places).split(list(map(int, running.sum(1))), dim=1):
+    for step in inputs.index_select(1, places).split(list(map(int, running.sum(1).cpu())), dim=1):
         count = step.shape[1]
         i, f, o, g = step.baddbmm(output[:, :count], recurrent).chunk(4, dim=2)
         cell = f.sigmoid() * cell[:, :count] + i.sigmoid() * g.tanh()

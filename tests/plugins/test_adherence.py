@@ -193,11 +193,8 @@ def test_wordless_essays_can_be_trained_on(corpus, protocol):
 def test_a_saved_model_scores_a_new_prompt_without_its_files(corpus, tmp_path, strict):
     (tmp_path / "news.txt").write_text("\n".join(corpus.texts))
     variant = Variant.parse("svr-adherence", {"collection": str(tmp_path / "news.txt")})
-    model, loaded, task = (
-        variant.build(),
-        variant.build(),
-        Splitter(corpus, aesbench.Selection(track="strict" if strict else "standard")),
-    )
+    model, loaded = variant.build(), variant.build()
+    task = Splitter(corpus, aesbench.Selection(track="strict" if strict else "standard")).whole_task()
     model.fit(task, Context(task))
     model.save(tmp_path)
     (tmp_path / "news.txt").unlink()
