@@ -21,7 +21,10 @@ from aesbench_plugins.pmaes.losses import correlation_loss, mapping_loss_at_chan
 from aesbench_plugins.pmaes.mapping import PromptMapping
 
 ALL = ("scoring", "mapping", "correlation")
-STEPS = {"one": [ALL], "released": [("mapping",), ALL, ("scoring", "correlation")]}
+STEPS: dict[str, list[tuple[str, ...]]] = {
+    "one": [ALL],
+    "released": [("mapping",), ALL, ("scoring", "correlation")],
+}
 """The terms of each optimiser step on a batch. A step also applies the gradients of those before it."""
 
 

@@ -265,8 +265,11 @@ def test_each_loss_term_has_a_curve(name, points, task):
 
 
 def test_the_best_epoch_is_kept(task):
-    model, context = fitted("plaes-no-pg-la[epochs=8,learning_rate=0.01]", task)
-    curve = list(context.curves["all"])
+    for rate in (0.01, 0.03, 0.1):  # Which epoch is best depends on the platform's rounding.
+        model, context = fitted(f"plaes-no-pg-la[epochs=8,learning_rate={rate}]", task)
+        curve = list(context.curves["all"])
+        if np.argmax(curve) < len(curve) - 1:
+            break
     assert np.argmax(curve) < len(curve) - 1
     assert context.dev_score(model.predict(task.dev)) == max(curve)
 
