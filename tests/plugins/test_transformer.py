@@ -81,7 +81,7 @@ def test_an_incomplete_folder_is_refused(encoder, tmp_path):
     with pytest.raises(AesbenchError, match="Could not load the encoder"):
         embed(["text"], tmp_path)
     BertModel.from_pretrained(encoder).save_pretrained(tmp_path)
-    with pytest.raises(AesbenchError, match="has no tokeniser|Could not load"):  # By release.
+    with pytest.raises(AesbenchError, match=r"has no tokeniser|Could not load"):
         embed(["text"], tmp_path)
 
 
