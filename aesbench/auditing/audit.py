@@ -123,7 +123,7 @@ def _subject(name: str, results: Results, trait: str | None, device: str | None)
     grid = _on_trait({target: traits for target, traits in asked.items() if target in row.runs}, trait)
     seeds = sorted({run.seed for target in grid for run in row.runs[target]})
     notes = [f"{row.name}: {row.source} runs, with seed {', '.join(map(str, seeds))}."]
-    notes += [f"{row.name} was shortened, so its figures are not the full model's."] if row.shortened else []
+    notes += _shortened(row.name, row.shortened)
     probed = []
     for target in _to_probe(grid, selection) if device else []:
         record = row.runs[target][0]
@@ -154,9 +154,14 @@ def _without_runs(variant: Variant, results: Results, trait: str | None, device:
     }
     cells = _on_trait({name: experiment.grid[name] for name in targets}, trait)
     grid = {name: cells[name] for name in _to_probe(cells, selection)}
-    note = f"{variant.name}: no stored runs, so one fit with seed {seed} on target {first_few(grid)}."
+    notes = [f"{variant.name}: no stored runs, so one fit with seed {seed} on target {first_few(grid)}."]
+    notes += _shortened(variant.name, variant.shortened or selection.quick)
     probed = [HeldOut(experiment, targets[name], seed, device) for name in grid]
-    return _Subject(variant.name, results, None, grid, probed, [note])
+    return _Subject(variant.name, results, None, grid, probed, notes)
+
+
+def _shortened(name: str, shortened: bool) -> list[str]:
+    return [f"{name} is shortened, so its figures are not the full model's."] if shortened else []
 
 
 def _to_probe(grid: Grid, selection: Selection) -> list[str]:

@@ -125,6 +125,11 @@ def test_scaling_by_the_cohort_does_not_hide_a_probe():
     assert figure(audit, "absolute_shift", "shuffle-words") == 0
 
 
+def test_a_quick_fit_says_that_it_is_shortened():
+    (model,) = aesbench.audit("length", replace(ONE, quick=True), probes="cut", essays=2).models
+    assert "no stored runs" in model.notes[0] and "shortened" in model.notes[1]
+
+
 def test_a_better_score_is_a_rise_where_1_is_best(tmp_path):
     lines = [f"{prompt}{n},{prompt},{'word ' * (n + 5)},{6 - n // 4}" for prompt in "ab" for n in range(24)]
     (tmp_path / "own.csv").write_text("\n".join(["essay_id,prompt,text,overall", *lines]))
