@@ -23,8 +23,9 @@ FAMILIAR = Search(
     shrink_within_prompt=True,
 )
 # Left-out prompts reward what their own corpus's raters reward, so they cannot choose for another corpus.
-# These values had the best mean correlation over left-out corpora. They lean less on length.
-TRANSFER = replace(FAMILIAR, penalties=(10.0,), vector_penalties=(12.0,), shares=(0.5,))
+# These penalties had the best mean correlation over left-out corpora. They lean less on length. Offsets
+# that are learnt on one corpus's scales and grades mislead on another's.
+TRANSFER = replace(FAMILIAR, penalties=(10.0,), vector_penalties=(12.0,), shares=(0.5,), offsets=False)
 
 
 class RankCalDeep(RankCal):
