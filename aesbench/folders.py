@@ -34,13 +34,19 @@ def use_folders(
 
 
 @contextmanager
-def environment(changes: Mapping[str, str]) -> Iterator[None]:
-    """Set environment variables inside a ``with`` block."""
-    before = {name: os.environ[name] for name in changes if name in os.environ}
-    os.environ.update(changes)
+def environment(changes: Mapping[str, str | None]) -> Iterator[None]:
+    """Set environment variables inside a ``with`` block. ``None`` unsets one."""
+
+    def apply(values: Mapping[str, str | None]) -> None:
+        for name, value in values.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+    before = {name: os.environ.get(name) for name in changes}
+    apply(changes)
     try:
         yield
     finally:
-        for name in changes:
-            del os.environ[name]
-        os.environ.update(before)
+        apply(before)

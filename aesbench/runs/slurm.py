@@ -23,7 +23,7 @@ from filelock import FileLock
 
 from aesbench.errors import AesbenchError
 from aesbench.files import write_atomically
-from aesbench.folders import cache_folder, data_folder, results_folder, use_folders
+from aesbench.folders import cache_folder, data_folder, environment, results_folder, use_folders
 from aesbench.models import registry
 from aesbench.models.devices import first_device
 from aesbench.results.store import Store
@@ -122,8 +122,8 @@ def _queued(arrays: set[Path]) -> set[_Task]:
     named = {array.name: array for array in arrays}
     command = ["squeue", "--all", "--noheader", "--array", "--format=%j %K", f"--name={','.join(named)}"]
     # Defaults such as SQUEUE_STATES would hide tasks.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
-    answer = subprocess.run(command, capture_output=True, text=True, env=environment)
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
+    answer = subprocess.run(command, capture_output=True, text=True, env=variables)
     if answer.returncode:
         raise AesbenchError(
             f"Slurm does not answer: {answer.stderr.strip()}\n"
@@ -144,46 +144,31 @@ def _submit(jobs: Sequence[Job], folder: Path, slurm: Slurm, device: str) -> dic
     if gpus != "0":
         options["gres"], device = f"gpu:{gpus}", "cuda"
     options |= {name.strip("-").replace("-", "_"): value or True for name, value in slurm.options.items()}
-    options["job_name"] = array.name
-
-    class Executor(submitit.SlurmExecutor):
-        def _make_submission_command(self, submission_file_path: Path) -> list[str]:
-            return [*_sbatch(options, asks_for_gpus=slurm.gpus is not None), str(submission_file_path)]
-
-    executor = Executor(array)
+    executor = submitit.SlurmExecutor(array)
     executor.update_parameters(
         time=None,  # Not submitit's five minutes.
         wckey=None,
         use_srun=False,
         stderr_to_stdout=True,
         setup=[f"export {name}={shlex.quote(value)}" for name, value in worker_environment().items()],
-        job_name=array.name,
+        additional_parameters=options | {"job_name": array.name},
         array_parallelism=slurm.array_throttle or len(jobs),
     )
     folders = {"data": data_folder(), "cache": cache_folder(), "results": results_folder()}
     setting = _Setting(array, device, registry.plugin_files(), {k: v.absolute() for k, v in folders.items()})
     try:
-        submitted = executor.map_array(setting.run, [Order.of(job) for job in jobs])
+        with environment(dict.fromkeys(_rival_variables(options, asks_for_gpus=slurm.gpus is not None))):
+            submitted = executor.map_array(setting.run, [Order.of(job) for job in jobs])
     except submitit.core.utils.FailedJobError as error:
         raise AesbenchError(f"Slurm refused the runs. {str(error).strip()}") from None
     log.info("Slurm job %s has its logs in %s.", submitted[0].job_id.partition("_")[0], array)
     return {job.key: (array, index) for index, job in enumerate(jobs)}
 
 
-def _sbatch(options: Mapping[str, object], asks_for_gpus: bool) -> list[str]:
-    """The command that submits a script. Only on the command line do options win over SBATCH_ variables."""
-    # These would replace or add to what has no option of the same name here.
-    overruled = (
-        "SBATCH_ARRAY_INX",
-        "SBATCH_OUTPUT",
-        *(("SBATCH_GRES", "SBATCH_GPUS") if asks_for_gpus else ()),
-    )
-    unset = [word for name in os.environ if name.startswith(overruled) for word in ("-u", name)]
-    flags = [
-        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
-        for name, value in options.items()
-    ]
-    return ["env", *unset, "sbatch", *flags]
+def _rival_variables(options: Mapping[str, object], asks_for_gpus: bool) -> list[str]:
+    """The SBATCH_ variables that would win over the script's options, as SBATCH_TIMELIMIT does over time."""
+    names = [*options, "job_name", "array", "output", *(("gres", "gpus") if asks_for_gpus else ())]
+    return [name for name in os.environ if name.startswith(tuple(f"SBATCH_{each.upper()}" for each in names))]
 
 
 @dataclass(frozen=True)
