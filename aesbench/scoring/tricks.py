@@ -88,7 +88,7 @@ def topicality(essays: Sequence[Words], training: Mapping[str, float]) -> list[n
     for stems in stemmed:
         evidence = {}
         for stem, own in Counter(stems).items():
-            anywhere = max(english[stem], 1e-6)
+            anywhere = max(english.get(stem, 0), 1e-6)
             anywhere = (anywhere + training.get(stem, 0)) / 2 if training else anywhere
             if anywhere < _FUNCTION_WORD_SHARE:
                 in_class = (uses[stem] - own) / max(total - len(stems), 1) * (1 - 1 / users[stem])
@@ -125,12 +125,12 @@ def _stem(word: str) -> str:
 
 
 @cache
-def _english_stems() -> Counter[str]:
+def _english_stems() -> dict[str, float]:
     from wordfreq import get_frequency_dict
 
-    shares: Counter[str] = Counter()
+    shares: dict[str, float] = {}
     for word, share in islice(get_frequency_dict("en").items(), 60_000):
-        shares[_stem(word)] += share
+        shares[_stem(word)] = shares.get(_stem(word), 0) + share
     return shares
 
 

@@ -48,7 +48,7 @@ class PretrainedEncoder(nn.Module):
         self.eval()
 
     @property
-    def _reader(self) -> nn.Module:
+    def _reader(self) -> transformers.PreTrainedModel:
         return self.model.get_encoder() if self.model.config.is_encoder_decoder else self.model
 
     @property
@@ -112,7 +112,7 @@ def _load(folder: Path) -> transformers.PreTrainedModel:
     return model.float()
 
 
-def _keep_layers(model: nn.Module, count: int) -> None:
+def _keep_layers(model: transformers.PreTrainedModel, count: int) -> None:
     """Cut the stack of layers short. Architectures name it differently, so it is found by its length."""
     config = model.config
     for module in model.modules():

@@ -100,7 +100,7 @@ def _reduced_table(source: str | Path, width: int) -> dict[str, np.ndarray]:
     from aesbench.text.encoder import PretrainedEncoder
 
     encoder = PretrainedEncoder(source)
-    table = encoder.model.get_input_embeddings().weight.detach().double().numpy()
+    table = encoder.model.get_input_embeddings().get_parameter("weight").detach().double().numpy()
     if min(table.shape) < width:
         raise AesbenchError(f"The embeddings of '{source}' have {min(table.shape)} dimensions, not {width}.")
     reduced = PCA(width, svd_solver="covariance_eigh").fit_transform(table)

@@ -19,7 +19,7 @@ def cohort_columns(cohort: Measured, task: str) -> Columns:
     """How an essay's content words and word pairs compare with the other essays' and with the task."""
     n, used = len(cohort.features), cohort.content.sum(axis=1)
     richness = standardised(np.log1p(used))[:, None]
-    columns = {}
+    columns: Columns = {}
     for items, uses in (("content words", cohort.content), ("word pairs", cohort.word_pairs)):
         users, size = np.maximum(uses.sum(axis=0), 1), np.maximum(uses.sum(axis=1), 1)
         frequency = (users - 1) / (n - 1)  # The share of the other essays that use an item.

@@ -96,11 +96,11 @@ def fit_stage(
 
     if search.offsets and not levels:
         [common] = regression.held_out(chosen, between, [own], common_origin=True)
-        with_offsets = Calibration.fit(source, levels, search.median_points, common)
-        candidates = [(False, z, calibration, expected, support), (True, common, *with_offsets)]
-        choices["offsets"], z, calibration, expected, support = validation.best(
-            candidates, lambda each: scores(each[1], each[3])
-        )
+        offset = Calibration.fit(source, levels, search.median_points, common)
+        candidates = {False: scores(z, expected), True: scores(common, offset[1])}
+        choices["offsets"] = validation.best(candidates, candidates.__getitem__)
+        if choices["offsets"]:
+            z, (calibration, expected, support) = common, offset
 
     self_training = validation.best(
         search.self_training if levels else [0.0], lambda each: scores(z, expected, each)
