@@ -13,6 +13,7 @@ import aesbench
 import aesbench.text
 from aesbench.models.variant import Variant
 
+os.environ["HF_HUB_OFFLINE"] = "1"  # No test downloads a model.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

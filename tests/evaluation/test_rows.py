@@ -197,9 +197,9 @@ def test_a_small_prompt_stands_for_its_group(put):
 
 def test_shipped_runs_are_checked_against_built_in_inputs_only(put, shipped):
     put("transformer", store=shipped, inputs={"encoder": "an older default"})
-    put("transformer[encoder=theirs]", store=shipped, inputs={"encoder": "its content"})
+    put("transformer[encoder=FacebookAI/roberta-base]", store=shipped, inputs={"encoder": "its content"})
     assert [row.name for row in aesbench.leaderboard(DEMO).boards[0].variants] == [
-        "transformer[encoder=theirs]"
+        "transformer[encoder=FacebookAI/roberta-base]"
     ]
     with pytest.raises(AesbenchError, match="other input files"):
         find_row("transformer", DEMO)

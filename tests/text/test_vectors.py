@@ -77,4 +77,5 @@ def test_fingerprints_follow_content_not_path(tmp_path):
     assert vectors_fingerprint(first) == vectors_fingerprint(str(second))
     second.write_text("the 1 2 3.5")
     assert vectors_fingerprint(first) != vectors_fingerprint(second)
-    assert vectors_fingerprint("some-lab/encoder-v1.5") == "some-lab/encoder-v1.5"
+    name = f"some-lab/encoder-v1.5@{'a' * 40}"
+    assert vectors_fingerprint(name) == name
