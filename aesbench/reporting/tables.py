@@ -159,6 +159,6 @@ def sources_table(caption: str, summaries: Sequence[RowSummary]) -> TextTable:
         "Dev score": lambda summary: number(summary.dev_score if summary.model in swept else None),
         "Left-out QWK": lambda summary: number(summary.left_out_score),
         "Time per run": time_text,
-        "Vectors, encoders, files": lambda summary: "; ".join(summary.uses),
+        "Inputs and notes": lambda summary: "; ".join(summary.uses),
     }
     return table_of(caption, summaries, columns, len(columns))
