@@ -37,10 +37,12 @@ class _Encoder(nn.Module):
     def convolve(self, tokens: Tensor, owner: Tensor) -> Tensor:
         """The convolution at each token. ``owner`` numbers each token's sequence, which a window stays in."""
         size, width, _ = self.kernel.shape
-        vectors = pad(self.dropout(self.embedding.index_select(0, tokens)), (0, 0, 0, size - 1))
+        vectors = pad(self.dropout(self.embedding.index_select(0, tokens)), (0, 0, 0, 1))
         inside = pad(owner, (0, size - 1), value=-1).unfold(0, size, 1) == owner[:, None]
-        windows = torch.stack([vectors[offset : offset + len(tokens)] for offset in range(size)], dim=1)
-        windows = (windows * inside[..., None]).view(1, -1, size * width)
+        places = torch.arange(len(tokens) + size - 1, device=tokens.device).unfold(0, size, 1)
+        windows = vectors.index_select(0, places.where(inside, len(tokens)).flatten()).view(
+            1, -1, size * width
+        )
         kernel, bias = self.kernel.view(1, size * width, -1), self.bias.view(1, 1, -1)
         return ops_for(tokens.device).affine(windows, kernel, bias)
 

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 
 from aesbench.nn.batches import Batch, EssayTensors
-from aesbench.nn.fast.fused import ROW_BLOCK
 from aesbench.nn.fast.graphs import Replayer, replay_stream
+
+_TOKEN_BLOCK = 128  # Dropout draws for the spare tokens too, so another size gives other results.
 
 
 class Step:
@@ -52,7 +53,7 @@ def batches_of(data: EssayTensors, batches: Sequence[np.ndarray], replay: bool =
     if replay and replay_stream(data.device):  # Each new shape costs a graph.
         rooms = 2 ** np.ceil(np.log2(rooms.clip(min=128))).astype(int)
     else:
-        rooms[:, 1] += -rooms[:, 1] % ROW_BLOCK
+        rooms[:, 1] += -rooms[:, 1] % _TOKEN_BLOCK
     on_device = torch.from_numpy(rows).to(data.device).split(counts)
     for index, room in zip(on_device, rooms.tolist(), strict=True):
         yield Batch(data, index, *room)

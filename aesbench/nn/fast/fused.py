@@ -7,13 +7,9 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 from torch.autograd.function import once_differentiable
-from torch.nn.functional import pad
 
-from aesbench import onednn
 from aesbench.nn import plain
 from aesbench.nn.fast import kernels
-
-ROW_BLOCK, _WIDE = 128, 2048
 
 
 def _launch(kernel: Callable[..., None], count: int, width: int, *tensors: Tensor) -> None:
@@ -27,23 +23,17 @@ def _launch(kernel: Callable[..., None], count: int, width: int, *tensors: Tenso
         kernel(*(tensor.numpy() for tensor in tensors))
 
 
-def _suits_onednn(values: Tensor) -> bool:
-    """oneDNN compiles each new shape, so it pays only for many rows in whole blocks, as words have."""
-    rows = values.shape[1]
-    return onednn.AVAILABLE and values.is_cpu and rows >= 8 * ROW_BLOCK and rows % ROW_BLOCK == 0
-
-
-def _product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
-    biases = [None] * len(a) if bias is None else bias[:, 0]
-    copies = [onednn.linear(*operands) for operands in zip(a, b.mT, biases, strict=True)]
-    return copies[0][None] if len(copies) == 1 else torch.stack(copies)
+def _product(a: Tensor, b: Tensor) -> Tensor:
+    """On a CPU it is NumPy's product, since torch's runs at half speed on recent AMD processors."""
+    return torch.from_numpy(a.detach().numpy() @ b.detach().numpy()) if a.is_cpu else a.bmm(b)
 
 
 class _Affine(Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(values, weight)
-        return _product(values, weight, bias)
+        product = _product(values, weight)
+        return product if bias is None else product.add_(bias)
 
     @staticmethod
     @once_differentiable
@@ -54,16 +44,7 @@ class _Affine(Function):
 
 
 def affine(values: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    copies, inputs, outputs = weight.shape
-    shares_input = copies > 1 and values.stride(0) == 0
-    if onednn.AVAILABLE and values.is_cpu and shares_input and copies * outputs >= _WIDE:
-        # Copies that share their input are one wide product, which pays for oneDNN even with few rows.
-        joined = weight.transpose(0, 1).reshape(1, inputs, -1)
-        rows = values.shape[1]
-        padded = pad(values[:1], (0, 0, 0, -rows % 8))  # Fewer shapes to compile.
-        wide = _Affine.apply(padded, joined, None if bias is None else bias.view(1, 1, -1))
-        return wide.view(-1, copies, outputs)[:rows].transpose(0, 1)
-    return (_Affine.apply if _suits_onednn(values) else plain.affine)(values, weight, bias)
+    return (_Affine.apply if values.is_cpu else plain.affine)(values, weight, bias)
 
 
 class _Histogram(Function):
@@ -121,8 +102,7 @@ class _Lstm(Function):
         d_outputs = d_outputs.clone(memory_format=torch.contiguous_format)
         d_gates, d_cells = torch.zeros_like(gates), gates.new_zeros(copies, count, width // 4)
         _launch(kernels.lstm_backward, copies * count, width, *saved, d_outputs, d_gates, d_cells)
-        product = _product if _suits_onednn(gates) else torch.bmm
-        return d_gates, product(states[2].mT, d_gates), None
+        return d_gates, _product(states[2].mT, d_gates), None
 
 
 histogram, pool, lstm = _Histogram.apply, _Pool.apply, _Lstm.apply
