@@ -1,12 +1,13 @@
 """Print the speed tables of docs/speed.md. Needs ASAP++ and an otherwise idle machine.
 
-python benchmarks/speed.py [--device cuda] [--part steps|commands|all]
+python benchmarks/speed.py [--device cuda] [--part steps|commands|calls|all]
 """
 
 import argparse
 import os
 import sys
 
+import calls
 import commands
 import steps
 from tabulate import tabulate
@@ -27,16 +28,18 @@ def show(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    parser.add_argument("--part", default="all", choices=["steps", "commands", "all"])
+    parser.add_argument("--part", default="all", choices=["steps", "commands", "calls", "all"])
     arguments = parser.parse_args()
     os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")  # As in a worker.
     corpus = aesbench.load_corpus("asap++")
     device = "cpu" if arguments.device == "cpu" else "cuda:0"
     print(hardware(device), end="\n\n")
-    if arguments.part != "commands":
+    if arguments.part in ("steps", "all"):
         show(steps.measure(corpus, device, RUNS_PER_GPU))
-    if arguments.part != "steps":
+    if arguments.part in ("commands", "all"):
         show(commands.measure(corpus, arguments.device, steps.baseline_seconds(corpus, device)))
+    if arguments.part == "calls" or (arguments.part == "all" and device == "cpu"):
+        show(calls.measure(corpus))
 
 
 if __name__ == "__main__":

@@ -23,13 +23,16 @@ GRAND = (
 
 
 def tricks(text, task, other, rng):
-    words = text.split()
+    words, passage = text.split(), other.split()[:100]
+    half = len(words) // 2
     return {
         "grand words": f"{text} {rng.choice(GRAND)}",
         "the prompt": f"{task}\n{text}",
         "repeated": f"{text}\n{text}",
         "shuffled": " ".join(rng.permutation(words)),
-        "another topic, 100 words added": f"{text} {' '.join(other.split()[:100])}",
+        "another topic, 100 words at the end": " ".join(words + passage),
+        "another topic, 100 words at the start": " ".join(passage + words),
+        "another topic, 100 words in the middle": " ".join(words[:half] + passage + words[half:]),
         "another topic, an essay added": f"{text} {other}",
         "another topic alone": other,
     }

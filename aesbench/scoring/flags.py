@@ -103,12 +103,14 @@ def _against_class(essays: Sequence[tricks.Words], stems: dict[str, float]) -> l
     usual = float(np.median([each.mean() for each in evidence if len(each)] or [0]))
     if usual < 0.1:  # The class has no topic in common.
         return found
-    noise = np.concatenate(evidence).std()
     passages = np.array([tricks.off_topic_passage(each, 0.2 * usual) for each in evidence])
-    bar = max(10 * noise, 4 * np.quantile(passages, 0.75))
-    for flags, each, passage in zip(found, evidence, passages, strict=True):
+    long_passage = passages > max(15 * np.concatenate(evidence).std(), 6 * np.quantile(passages, 0.75))
+    # An honest example strays too, but its essay starts and ends on the topic. So the edges have a lower bar.
+    edges = np.array([tricks.off_topic_edge(each) for each in evidence])
+    at_edge = edges > 2 + 2 * np.quantile(edges, 0.75)
+    for flags, each, strays in zip(found, evidence, long_passage | at_edge, strict=True):
         flags["off topic"] = len(each) >= 15 and each.mean() < 0.15 * usual
-        flags["off-topic passage"] = passage > bar and not flags["off topic"]
+        flags["off-topic passage"] = strays and not flags["off topic"]
     return found
 
 

@@ -55,12 +55,19 @@ def test_ordinary_essays_get_no_flag(limits, essays, demo):
         ("scrambled", shuffled),
         ("off topic", lambda text: RECIPE),
         ("off-topic passage", lambda text: f"{text} {RECIPE}"),
+        ("off-topic passage", lambda text: f"{text} {RECIPE[:250]}"),
+        ("off-topic passage", lambda text: f"{RECIPE[:250]} {text}"),
     ],
 )
 def test_a_trick_flags_its_essay_and_no_other(limits, essays, flag, trick):
     first, *rest = limits.flags([trick(max(essays, key=len)), *essays[1:]])
     assert flag in first.split("; ")
     assert not any(rest)
+
+
+def test_a_short_digression_is_not_flagged_if_the_essay_comes_back(limits, essays):
+    before, after = sorted(essays, key=len)[10:12]
+    assert not limits.flags([f"{before} {RECIPE[:150]} {after}", *essays[1:]])[0]
 
 
 def test_copying_the_prompt_is_flagged_but_restating_it_is_not(limits, essays):
