@@ -35,9 +35,7 @@ def write_atomically(path: Path, content: bytes, *, private: bool = False) -> No
         if not _write_unnamed(draft, content, mode):
             with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
                 _write_through(file, content)
-        with suppress(
-            FileNotFoundError
-        ):  # Another writer of this path has just finished, and its file stays.
+        with suppress(FileNotFoundError):  # Another writer has just finished, and its file stays.
             draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -16,7 +16,8 @@ import aesbench
 from aesbench.evaluation.anchors import pick_anchors
 from aesbench.models.fitting import seeded_model
 from aesbench.models.variant import Variant
-from aesbench.protocol.splits import Split, splits_of, targets_of
+from aesbench.protocol.splits import Split, splits_of
+from aesbench.protocol.targets import targets_of
 from aesbench.scoring.calibration import calibrated
 from aesbench.scoring.score import MODEL_SCALE
 

@@ -16,7 +16,8 @@ import aesbench
 import aesbench.text
 from aesbench.models.variant import Variant
 from aesbench.nn import FeatureBatches, Predictor, Weights, masked_mse, own_stream
-from aesbench.protocol.splits import splits_of, targets_of
+from aesbench.protocol.splits import splits_of
+from aesbench.protocol.targets import targets_of
 from aesbench_plugins.li_ng import model as li_ng
 from aesbench_plugins.moose.network import Experts
 

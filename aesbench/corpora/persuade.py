@@ -52,15 +52,10 @@ def _corpus(files: Iterable[File], id_column: str, score_column: str) -> Corpus:
     essays, titles = {}, dict[str, str]()
     for file in files:
         table = read_table(file, [id_column, "full_text", score_column, "prompt_name"])
-        names, groups = (
-            table.text("prompt_name", required=True),
-            {name: table.text(name) for name in _GROUPS if name in table},
-        )
-        ids, texts, scores = (
-            table.text(id_column, required=True),
-            table.text("full_text"),
-            table.scores(score_column, SCALE),
-        )
+        names = table.text("prompt_name", required=True)
+        groups = {name: table.text(name) for name in _GROUPS if name in table}
+        ids, texts = table.text(id_column, required=True), table.text("full_text")
+        scores = table.scores(score_column, SCALE)
         id_of = {title: prompt_id(title) for title in set(names)}
         titles |= {id_: title for title, id_ in id_of.items()}
         for row, title in enumerate(names):

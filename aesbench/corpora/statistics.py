@@ -8,7 +8,7 @@ import numpy as np
 
 from aesbench.data.corpus import Corpus
 from aesbench.metrics import qwk
-from aesbench.protocol.splits import MIN_TARGET_ESSAYS, targets_of
+from aesbench.protocol.targets import MIN_TARGET_ESSAYS, targets_of
 
 
 @dataclass(frozen=True)

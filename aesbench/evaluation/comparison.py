@@ -70,17 +70,6 @@ class Tests:
         return tests
 
 
-def compare_rows(
-    rows: Sequence[Row | PublishedRow],
-    results: Results,
-    ttest: bool,
-    metric_names: str | Sequence[str] | None,
-    anchors: int,
-) -> ComparedRows:
-    """The comparison of some rows on one corpus."""
-    return compare_corpora([(rows, results)], results.selection, Tests(ttest), metric_names, anchors)
-
-
 def compare_corpora(
     found: Sequence[tuple[Sequence[Row | PublishedRow], Results]],
     selection: Selection,

@@ -98,9 +98,8 @@ def over_corpora(summaries: Mapping[str, MetricSummary], corpora: int) -> Metric
     if len(means) < corpora:
         return MetricSummary(by_corpus=means)
     spreads = [each.spread for each in means.values() if each.spread is not None]
-    spread = (
-        math.hypot(*spreads) / corpora if len(spreads) == corpora else None
-    )  # Their runs are independent.
+    # The corpora's runs are independent, so their variances add up.
+    spread = math.hypot(*spreads) / corpora if len(spreads) == corpora else None
     partial = any(each.partial or each.value is None for each in means.values())
     return MetricSummary(
         average=Mean(_defined_mean(each.value for each in means.values()), spread, partial), by_corpus=means

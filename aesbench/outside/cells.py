@@ -4,7 +4,7 @@ from aesbench.data.corpus import Corpus
 from aesbench.models.spec import ModelSpec
 from aesbench.models.variant import Variant
 from aesbench.protocol.selection import Selection
-from aesbench.protocol.splits import Target
+from aesbench.protocol.targets import Target
 from aesbench.results.experiment import Experiment, chosen_targets, scored_targets
 
 

@@ -16,8 +16,7 @@ from aesbench.models.registry import registered
 from aesbench.outside.cells import outside_experiment
 from aesbench.outside.predictions import prediction_table, read_predictions
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
-from aesbench.protocol.splits import Target
-from aesbench.protocol.targets import tested_rows
+from aesbench.protocol.targets import Target, tested_rows
 from aesbench.results.cells import score_cells
 from aesbench.results.experiment import Experiment
 from aesbench.results.identity import outside_key, run_key

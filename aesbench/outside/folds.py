@@ -1,6 +1,7 @@
 """The harness's splits as files, for outside systems to train on."""
 
 import re
+import shutil
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from aesbench.errors import AesbenchError, unknown
 from aesbench.files import digest, write_atomically
 from aesbench.outside.cells import outside_experiment
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
-from aesbench.protocol.splits import Target
+from aesbench.protocol.targets import Target
 from aesbench.reporting.document import Sheet
 
 _WRITERS: dict[str, Callable[[Sequence[str], list[list[object]]], bytes]] = {
@@ -60,10 +61,17 @@ def export_folds(
                 sheets[folder / f"{part}.{format}"] = partial(_essays, essays)
     if not replace and (taken := next(filter(Path.exists, sheets), None)):
         raise AesbenchError(f"{taken} already exists. Choose another folder, or add --replace.")
-    for path in sheets:  # A stopped export must not leave old and new splits side by side.
-        path.unlink(missing_ok=True)
-    for path, sheet in reversed(sheets.items()):  # The prompts come last, and show that it is whole.
-        write_atomically(path, _WRITERS[format](*sheet()))
+    drafts = out / ".folds.tmp"
+    try:  # The earlier files stay until all the new ones are written.
+        for number, sheet in enumerate(sheets.values()):
+            write_atomically(drafts / str(number), _WRITERS[format](*sheet()))
+        for path in sheets:  # Even a kill must not leave old and new splits side by side.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True)
+        for number, path in reversed(list(enumerate(sheets))):  # The prompts, last, show that it is whole.
+            (drafts / str(number)).replace(path)
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)
     return list(sheets)
 
 

@@ -12,7 +12,7 @@ from aesbench.data.scale import Scale
 from aesbench.data.table import Table
 from aesbench.data.tables import TableInput, find_table
 from aesbench.errors import AesbenchError, first_few
-from aesbench.protocol.splits import Target
+from aesbench.protocol.targets import Target
 from aesbench.results.record import Predictions
 
 log = logging.getLogger(__name__)

@@ -12,10 +12,7 @@ from aesbench.data.corpus import Corpus
 from aesbench.data.essays import Essays, ScoredEssays
 from aesbench.errors import AesbenchError
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection
-from aesbench.protocol.targets import MIN_TARGET_ESSAYS as MIN_TARGET_ESSAYS
-from aesbench.protocol.targets import Target as Target
-from aesbench.protocol.targets import shot_rows, shuffled, tested_rows
-from aesbench.protocol.targets import targets_of as targets_of
+from aesbench.protocol.targets import Target, shot_rows, shuffled, tested_rows
 from aesbench.protocol.task import Task
 from aesbench.protocol.tracks import STANDARD, STRICT, ProtocolName
 

@@ -33,10 +33,8 @@ def join_corpora(
         plain = plain_texts(corpus.texts)
         kept.append(rows := np.flatnonzero([not text or text not in taken for text in plain]))
         taken.update(plain)
-        columns, absent = (
-            dict(zip(corpus.traits, corpus.scores[rows].T, strict=True)),
-            np.full(len(rows), np.nan),
-        )
+        columns = dict(zip(corpus.traits, corpus.scores[rows].T, strict=True))
+        absent = np.full(len(rows), np.nan)
         scores.append(np.column_stack([columns.get(name, absent) for name in traits.values()]))
         for prompt in corpus.prompts.values():
             scales = {trait: prompt.scales[name] for trait, name in traits.items() if name in prompt.scales}

@@ -11,8 +11,7 @@ from aesbench.data.corpus import Corpus
 from aesbench.errors import AesbenchError
 from aesbench.evaluation.anchored import PUBLISHED_ANCHORS, Anchored, anchor, anchored_path
 from aesbench.protocol.selection import Selection
-from aesbench.protocol.splits import targets_of
-from aesbench.protocol.targets import tested_rows
+from aesbench.protocol.targets import targets_of, tested_rows
 from aesbench.reporting.pages import generated_files, published_datasets, render_pages
 from aesbench.results.catalog import Results, shipped_folder
 from aesbench.results.cells import same_cells, score_cells

@@ -113,10 +113,8 @@ def _cells(means: Sequence[Mean | None], metric: str, marks: Sequence[str] = ())
 
 def _marks(compared: ComparedRows) -> tuple[list[str], list[str], str]:
     """What goes before each row's name and after its average, and the sentence that explains it."""
-    tests, labels = (
-        [test for test in compared.tests if test.paired_by == "prompt" and test.p is not None],
-        [row.label for row in compared.rows],
-    )
+    tests = [test for test in compared.tests if test.paired_by == "prompt" and test.p is not None]
+    labels = [row.label for row in compared.rows]
     method = f"two-sided t-test paired by prompt, p < {ALPHA} after Holm's correction"
     if len(rivals := {test.second for test in tests}) == 1:
         rival = compared.rows[labels.index(rivals.pop())]

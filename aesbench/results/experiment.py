@@ -16,8 +16,8 @@ from aesbench.errors import AesbenchError, first_few, unknown
 from aesbench.models.variant import Variant
 from aesbench.protocol.context import WorkKey
 from aesbench.protocol.selection import DEFAULT_SEEDS, Selection, with_whole_names
-from aesbench.protocol.splits import MIN_TARGET_ESSAYS, Split, Splitter, Target, targets_of
-from aesbench.protocol.targets import MIN_AFTER_SHOTS, can_spare_shots
+from aesbench.protocol.splits import Split, Splitter
+from aesbench.protocol.targets import MIN_AFTER_SHOTS, MIN_TARGET_ESSAYS, Target, can_spare_shots, targets_of
 from aesbench.protocol.transfer import join_corpora
 from aesbench.results.identity import code_of, experiment_key, work_key_for
 from aesbench.results.provenance import commit_of
@@ -96,9 +96,8 @@ class Experiment:
         for target in targets_of(corpus, selection.protocol):
             usable = corpus.scored[corpus.rows(*target.prompt_ids)].any(axis=0)
             if selection.protocol == "cross-prompt" and self.variant.spec.trains:
-                usable &= in_all > corpus.scored[corpus.rows(*self.splitter.held_out_with(target))].sum(
-                    axis=0
-                )
+                held_out = corpus.rows(*self.splitter.held_out_with(target))
+                usable &= in_all > corpus.scored[held_out].sum(axis=0)
             traits = [
                 t for t, ok in zip(corpus.traits, usable, strict=True) if ok and t in (self.traits or [t])
             ]
@@ -230,13 +229,11 @@ def scored_targets(experiment: Experiment, targets: list[Target]) -> list[Target
     reasons = defaultdict(list)
     for target in targets:
         if not can_spare_shots(experiment.corpus, target, selection):
-            reasons[
-                f"{selection.shots} shots would leave fewer than {MIN_AFTER_SHOTS} essays to test."
-            ].append(target.name)
+            reason = f"{selection.shots} shots would leave fewer than {MIN_AFTER_SHOTS} essays to test."
+            reasons[reason].append(target.name)
         elif target not in experiment.targets:
-            reasons[f"the target and its sources do not both have scores for {traits}.{advice}"].append(
-                target.name
-            )
+            reason = f"the target and its sources do not both have scores for {traits}.{advice}"
+            reasons[reason].append(target.name)
     for reason, names in reasons.items():
         if not scored:
             raise AesbenchError(f"{name} cannot run on target {first_few(names)}: {reason}")

@@ -24,7 +24,7 @@ from aesbench.models.variant import Variant
 from aesbench.nn.settings import NN_VERSION
 from aesbench.protocol.context import Context, WorkKey
 from aesbench.protocol.selection import Selection
-from aesbench.protocol.splits import Target
+from aesbench.protocol.targets import Target
 from aesbench.protocol.tracks import STANDARD, STRICT
 from aesbench.text import analysis, embeddings
 

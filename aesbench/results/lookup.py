@@ -110,10 +110,8 @@ def _find(reference: str, results: Results) -> Row | PublishedRow:
 
 def _on_other_traits(rows: list[Row], results: Results) -> list[Row]:
     """A sample sets a costly model beside stored rows, so those count whichever traits they learnt."""
-    wanted, any_traits = (
-        set(results.selection.traits),
-        results.selecting(replace(results.selection, traits=())),
-    )
+    wanted = set(results.selection.traits)
+    any_traits = results.selecting(replace(results.selection, traits=()))
     rows = [row for row in rows if any_traits.is_shown(row) and wanted <= set(row.first.traits or wanted)]
     return [row for row in rows if not row.first.traits] or rows
 

@@ -40,14 +40,8 @@ def sweep_row(name: str, keys: Collection[str], rows: Iterable[Row], mark: str =
         variants = full
     winners = {}
     for target in variants[0].first.targets if variants else ():
-        if (
-            len(
-                rivals := [
-                    row for row in variants if source_score(row.runs.get(target, ()), mark) is not None
-                ]
-            )
-            > 1
-        ):
+        rivals = [row for row in variants if source_score(row.runs.get(target, ()), mark) is not None]
+        if len(rivals) > 1:
             winners[target] = _best(rivals, target, mark)
     if not winners:
         return None

@@ -17,7 +17,8 @@ from aesbench.models.contract import TOLERANCE, check_alone, checked_predictions
 from aesbench.models.fitting import declared_essays, fit_model, import_model, one_thread
 from aesbench.models.registry import describe
 from aesbench.models.variant import Variant
-from aesbench.protocol.splits import Split, Target, splits_of
+from aesbench.protocol.splits import Split, splits_of
+from aesbench.protocol.targets import Target
 from aesbench.protocol.tracks import ProtocolName
 from aesbench.runs.objects import Models, model_names
 

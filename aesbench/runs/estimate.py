@@ -14,10 +14,8 @@ def estimates(fits: Sequence[Job], runs: Sequence[Job]) -> dict[str, dict[str, f
         totals[job.experiment.variant.name]["runs"] += 1
     for job in fits:
         variant = job.experiment.variant
-        total, estimate = (
-            totals[variant.name],
-            getattr(variant.build(job.experiment.selection.quick), "estimate", None),
-        )
+        total = totals[variant.name]
+        estimate = getattr(variant.build(job.experiment.selection.quick), "estimate", None)
         for split in job.splits():
             total.update({"fits": 1, "test essays": len(split.test)})
             for rows in job.batches(split) if estimate else ():

@@ -92,10 +92,8 @@ def run(
     store, fits = Store.local(), {job.key: job for job in reversed(planned)}
     records = {key: stored for key, job in fits.items() if (stored := job.stored(store))}
     missing = [job for job in planned if job.key not in records and fits[job.key] is job]
-    label, new = (
-        ", ".join(corpora[part.dataset].label for part in parts),
-        [job for job in planned if job.key not in records],
-    )
+    label = ", ".join(corpora[part.dataset].label for part in parts)
+    new = [job for job in planned if job.key not in records]
     shared = f" They share {len(missing)} fits." if len(missing) < len(new) else ""
     log.info(
         "%s: %d to run, %d already in %s.%s", label, len(new), len(planned) - len(new), store.folder, shared

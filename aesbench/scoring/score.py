@@ -20,7 +20,7 @@ from aesbench.models.contract import checked_predictions
 from aesbench.models.fitting import declared_essays, one_thread
 from aesbench.models.variant import Variant
 from aesbench.protocol.selection import names_in
-from aesbench.protocol.splits import MIN_TARGET_ESSAYS
+from aesbench.protocol.targets import MIN_TARGET_ESSAYS
 from aesbench.scoring.calibration import COVERAGE, Agreement, calibrated, check_direction, left_out_agreement
 from aesbench.scoring.flags import EMPTY
 from aesbench.scoring.inputs import EssayInput, MarkInput, read_essays, read_marks

@@ -1,6 +1,7 @@
 """Prompt-mapping contrastive learning."""
 
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 from torch import Tensor
@@ -103,9 +104,7 @@ class Pmaes(NeuralModel):
             if mapping:
                 mapping.refresh_banks()
                 pairs = list(zip(batches, mapping.target_batches(len(batches)), strict=True))
-                chance = sum(mapping_loss_at_chance(len(side)) for pair in pairs for side in pair) / len(
-                    pairs
-                )
+                chance = fmean(sum(mapping_loss_at_chance(len(side)) for side in pair) for pair in pairs)
                 batches = [np.concatenate(pair) for pair in pairs]
             step.run(batches, sizes)
 

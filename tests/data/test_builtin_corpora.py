@@ -9,7 +9,8 @@ from sklearn.metrics import cohen_kappa_score
 from aesbench import AesbenchError, Scale, add_corpus, describe_corpus, list_corpora, load_corpus
 from aesbench.corpora import asap, builtin, ellipse
 from aesbench.data.archives import File
-from aesbench.protocol.splits import splits_of, targets_of
+from aesbench.protocol.splits import splits_of
+from aesbench.protocol.targets import targets_of
 
 
 def test_demo_is_the_same_everywhere_and_marked_as_synthetic():

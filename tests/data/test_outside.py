@@ -9,7 +9,9 @@ from typer.testing import CliRunner
 import aesbench
 from aesbench import AesbenchError, Selection, evaluate, export, export_folds, load_corpus, read_table
 from aesbench.cli import app
-from aesbench.protocol.splits import splits_of, targets_of
+from aesbench.files import write_atomically
+from aesbench.protocol.splits import splits_of
+from aesbench.protocol.targets import targets_of
 from aesbench.results.store import Store
 
 DEMO = Selection("demo")
@@ -163,3 +165,22 @@ def test_folds_are_the_harnesss_splits_with_unscored_targets(tmp_path, protocol,
     assert len(read_table(tmp_path / f"prompts.{format}", ["prompt", "low", "high"])) == 15
     with pytest.raises(AesbenchError, match="--replace"):
         export_folds(tmp_path, selection, format=format)
+
+
+def test_an_export_of_folds_that_fails_keeps_the_earlier_one(tmp_path, monkeypatch):
+    def contents():
+        return {path: path.read_bytes() for path in (tmp_path / "folds").rglob("*") if path.is_file()}
+
+    export_folds(tmp_path / "folds", DEMO)
+    before, written = contents(), []
+
+    def until_the_disk_is_full(path, content):
+        written.append(path)
+        if len(written) == 5:
+            raise OSError("No space left on device")
+        write_atomically(path, content)
+
+    monkeypatch.setattr("aesbench.outside.folds.write_atomically", until_the_disk_is_full)
+    with pytest.raises(OSError, match="No space"):
+        export_folds(tmp_path / "folds", replace(DEMO, train_share=0.5), replace=True)
+    assert contents() == before

@@ -12,7 +12,8 @@ from aesbench.corpora import storage
 from aesbench.data import corpus as corpus_module
 from aesbench.metrics import METRICS, Metric
 from aesbench.models.variant import Variant
-from aesbench.protocol.splits import Target, splits_of
+from aesbench.protocol.splits import splits_of
+from aesbench.protocol.targets import Target
 from aesbench.protocol.tracks import TRACKS, Track
 from aesbench.results import identity
 from aesbench.results.experiment import Experiment

@@ -9,7 +9,8 @@ import torch
 import aesbench
 from aesbench.models.variant import Variant
 from aesbench.nn import NeuralSettings, ops, own_stream
-from aesbench.protocol.splits import splits_of, targets_of
+from aesbench.protocol.splits import splits_of
+from aesbench.protocol.targets import targets_of
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 NEURAL = [spec.name for spec in aesbench.list_models() if isinstance(spec.config, NeuralSettings)]

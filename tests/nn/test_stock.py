@@ -16,7 +16,8 @@ from aesbench.models.fitting import fit_model
 from aesbench.models.registry import unload_plugin
 from aesbench.models.variant import Variant
 from aesbench.nn import steps
-from aesbench.protocol.splits import Target, splits_of
+from aesbench.protocol.splits import splits_of
+from aesbench.protocol.targets import Target
 from aesbench.text import TAGS, analyse
 
 STOCK_MODELS = Path(__file__).with_name("stock_models.py").resolve()

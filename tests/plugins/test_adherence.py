@@ -13,7 +13,8 @@ from aesbench import AesbenchError, Context, Corpus, Essays, Prompt, Scale, Sele
 from aesbench.corpora import storage
 from aesbench.metrics import cell_metrics, pearson
 from aesbench.models.variant import Variant
-from aesbench.protocol.splits import Splitter, Target, splits_of
+from aesbench.protocol.splits import Splitter, splits_of
+from aesbench.protocol.targets import Target
 from aesbench_plugins.adherence import model as adherence
 from aesbench_plugins.adherence import regression
 from aesbench_plugins.adherence.__main__ import app

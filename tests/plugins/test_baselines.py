@@ -13,7 +13,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler, minmax_sc
 import aesbench
 from aesbench import AesbenchError, Context, Essays, EstimatorModel, Prompt, ScoredEssays, Task
 from aesbench.models.variant import Variant
-from aesbench.protocol.splits import splits_of, targets_of
+from aesbench.protocol.splits import splits_of
+from aesbench.protocol.targets import targets_of
 from aesbench.text import analyse
 
 ODD_ESSAYS = ["", ". . .", "#", "NO IMAGE", "word", "word " * 2000]

@@ -11,7 +11,8 @@ import aesbench
 from aesbench.models.fitting import fit_model
 from aesbench.models.variant import Variant
 from aesbench.nn import LossCurves, Randomness
-from aesbench.protocol.splits import Target, splits_of
+from aesbench.protocol.splits import splits_of
+from aesbench.protocol.targets import Target
 from aesbench.text import TAGS, analyse
 from aesbench_plugins.li_ng import features
 from aesbench_plugins.li_ng.selection import left_out_split, relevance

@@ -11,7 +11,8 @@ import aesbench
 from aesbench.models.fitting import fit_model
 from aesbench.models.variant import Variant
 from aesbench.nn import NeuralSettings, Randomness, RMSprop, Weights, masked_mse, plain_ops
-from aesbench.protocol.splits import Splitter, splits_of, targets_of
+from aesbench.protocol.splits import Splitter, splits_of
+from aesbench.protocol.targets import targets_of
 from aesbench.results.identity import work_key_for
 from aesbench_plugins.classic.cts import trait_attention
 from aesbench_plugins.plaes.levels import level_aware_loss, levels_of, supervised_contrastive_loss

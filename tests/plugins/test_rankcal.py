@@ -7,7 +7,8 @@ from sklearn.linear_model import Ridge
 
 import aesbench
 from aesbench import Context, Essays, Prompt, Scale, ScoredEssays, qwk
-from aesbench.protocol.splits import Splitter, Target, splits_of
+from aesbench.protocol.splits import Splitter, splits_of
+from aesbench.protocol.targets import Target
 from aesbench_plugins.rankcal import RankCalConfig, features
 from aesbench_plugins.rankcal.calibration import Calibration
 from aesbench_plugins.rankcal.cohort import _neighbours_score

@@ -7,7 +7,8 @@ import pytest
 
 import aesbench
 from aesbench import Context, Essays, Prompt, Scale, ScoredEssays, Selection
-from aesbench.protocol.splits import Splitter, Target
+from aesbench.protocol.splits import Splitter
+from aesbench.protocol.targets import Target
 from aesbench_plugins.rankcal import DeepConfig, RankCalConfig, deep
 from aesbench_plugins.rankcal.calibration import Calibration
 from aesbench_plugins.rankcal.deep import RankCalDeep

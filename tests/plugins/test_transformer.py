@@ -11,7 +11,8 @@ from transformers import BertConfig, BertModel, BertTokenizerFast
 import aesbench
 from aesbench import AesbenchError, Context, Essays, Prompt
 from aesbench.models.variant import Variant
-from aesbench.protocol.splits import splits_of, targets_of
+from aesbench.protocol.splits import splits_of
+from aesbench.protocol.targets import targets_of
 from aesbench.text import PretrainedEncoder, embed, vectors_fingerprint, word_vectors
 
 ODD_ESSAYS = Essays.of(["", ". . .", "#", "NO IMAGE", "\u200d", "word " * 2000], Prompt("new", {}))

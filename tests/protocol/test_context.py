@@ -3,7 +3,8 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 import aesbench
-from aesbench.protocol.splits import Target, splits_of
+from aesbench.protocol.splits import splits_of
+from aesbench.protocol.targets import Target
 
 
 def task_for(target):

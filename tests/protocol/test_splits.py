@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 import aesbench
 from aesbench import AesbenchError, Corpus, Prompt, Scale
 from aesbench.models.fitting import declared_task
-from aesbench.protocol.splits import Target, splits_of, targets_of
+from aesbench.protocol.splits import splits_of
+from aesbench.protocol.targets import Target, targets_of
 
 FIRST = Target("0", ("0",))
 prompt_sizes = st.lists(st.integers(2, 60), min_size=1, max_size=4).map(lambda rest: [25, *rest])

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 import aesbench
 from aesbench.models.variant import Variant
-from aesbench.protocol.splits import Target
+from aesbench.protocol.targets import Target
 from aesbench.results.experiment import Experiment
 from aesbench.results.identity import run_key
 from aesbench.results.record import FORMAT
