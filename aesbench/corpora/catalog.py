@@ -80,8 +80,8 @@ def add_corpus(
 
     For a known corpus, such as ``asap++``, ``paths`` are its files, or folders or zip archives of them.
     Any other name is your own corpus, in a table or DataFrame, or in documents with a table of their scores.
-    ``layout``
-    or the TOML file ``config`` describes it, as in ``add_corpus("mine", "essays.csv", range="1:6")``.
+    ``layout`` or the TOML file ``config`` describes it, as in
+    ``add_corpus("mine", "essays.csv", range="1:6")``.
     """
     if name in ("suite", "all"):
         raise AesbenchError(f"--dataset {name} has a meaning of its own. Give your corpus another name.")

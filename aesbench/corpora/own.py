@@ -25,27 +25,9 @@ T = TypeVar("T")
 _ROLES = ("essay_id", "prompt", "text", "prompt_text", "fold")
 # A column with one of these names, with or without "score", is a trait without being declared as one.
 _USUAL_TRAITS = (
-    *(
-        "",
-        "overall",
-        "holistic",
-        "holistic_essay",
-        "mark",
-        "content",
-        "ideas",
-        "organization",
-        "organisation",
-    ),
-    *(
-        "structure",
-        "development",
-        "coherence",
-        "cohesion",
-        "word_choice",
-        "vocabulary",
-        "phraseology",
-        "style",
-    ),
+    *("", "overall", "holistic", "holistic_essay", "mark", "content", "ideas"),
+    *("organization", "organisation", "structure", "development", "coherence", "cohesion"),
+    *("word_choice", "vocabulary", "phraseology", "style"),
     *("voice", "sentence_fluency", "fluency", "syntax", "grammar", "conventions", "mechanics", "spelling"),
     *("punctuation", "language", "narrativity", "prompt_adherence", "relevance", "thesis_clarity"),
 )

@@ -14,16 +14,8 @@ log = logging.getLogger(__name__)
 USUAL_NAMES = {
     "essay_id": (
         *("essay_id", "text_id", "text_id_kaggle", "essay_id_comp", "submission_id", "id", "identifier"),
-        *(
-            "student_id",
-            "id_number",
-            "sis_user_id",
-            "sis_id",
-            "file_name",
-            "email_address",
-            "email",
-            "username",
-        ),
+        *("student_id", "id_number", "sis_user_id", "sis_id", "file_name"),
+        *("email_address", "email", "username"),
         *("full_name", "student_name", "name", "student", "pupil"),
     ),
     "text": ("text", "full_text", "essay_text", "essay", "online_text", "response", "answer", "body"),
@@ -109,9 +101,8 @@ class Columns:
             free = [name for name in table.cells if any(table.cells[name]) and name not in found.values()]
             filled = [name for name in table.named(SCORE_NAMES) if name in free]
             if not filled and not any(any(table.cells[name]) for name in found.values()):
-                filled = [
-                    name for name in table.named(["grade"]) if name in free
-                ]  # Else it is a school year.
+                # Beside other scores, a grade is a school year.
+                filled = [name for name in table.named(["grade"]) if name in free]
             if len(filled) > 1:
                 raise AesbenchError(
                     f"{table.name} has several columns that may hold the scores: {first_few(filled)}. "

@@ -22,9 +22,7 @@ def decode(name: object, content: bytes) -> str:
         import ftfy.bad_codecs  # noqa: F401
 
         log.warning("Reading %s as %s. If letters come out wrong, save it as UTF-8.", name, encoding)
-        encoding = (
-            "sloppy-windows-1252"  # It keeps every byte, so that UTF-8 within the file can be repaired.
-        )
+        encoding = "sloppy-windows-1252"  # It keeps every byte, so UTF-8 within the file can be repaired.
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
     except UnicodeError:
