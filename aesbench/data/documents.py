@@ -16,8 +16,12 @@ _HTML = re.compile(r"^<(p|div)[ >]|<br */?>|</(p|div|span|li|h\d|td|pre|body|a|b
 
 def plain_essay(text: str) -> str:
     """An essay as its writer saw it: without HTML, and with garbled characters repaired."""
-    text = repaired(cell_text(text), entities=not _HTML.search(text))
-    return cell_text(_from_html(text) if _HTML.search(text) else text)
+    text = repaired(cell_text(text), entities=not _is_html(text))
+    return cell_text(_from_html(text) if _is_html(text) else text)
+
+
+def _is_html(text: str) -> bool:
+    return "<" in text and bool(_HTML.search(text))
 
 
 def read_document(file: File) -> str:

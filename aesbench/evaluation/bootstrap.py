@@ -41,8 +41,8 @@ def resampled_qwk(rows: Sequence[Row], corpus: Corpus, grid: Grid) -> dict[str, 
     for target, traits in grid.items():
         runs = {row.name: [row.predictions(run) for run in row.runs[target]] for row in rows}
         essays = np.unique(np.concatenate([corpus.locate(run.ids) for each in runs.values() for run in each]))
-        uniform = np.full(len(essays), 1 / len(essays))
-        counts = _generator(corpus.name, target).multinomial(len(essays), uniform, DRAWS).astype(float)
+        draws = _generator(corpus.name, target).integers(len(essays), size=(DRAWS, len(essays)))
+        counts = np.array([np.bincount(draw, minlength=len(essays)) for draw in draws], float)
         for name, seeds in runs.items():
             kappas = np.array([_kappas(run, corpus, traits, essays, counts) for run in seeds])
             drawn = _generator(corpus.name, target, name).integers(len(seeds), size=(len(seeds), DRAWS))

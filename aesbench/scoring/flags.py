@@ -20,7 +20,7 @@ _MARGIN = 1.5
 _WORD = re.compile(r"\w+")
 _STOP = re.compile(r"[.!?]+")
 _PAUSE = re.compile(r"[.!?,;\n]+")
-_SAMPLE = 4000  # So many training essays are enough to count words in.
+_SAMPLE = 4000  # So many training essays are enough to learn the limits from.
 MIN_CLASS = 10  # Fewer essays say too little about their topic and their usual length.
 
 
@@ -45,13 +45,14 @@ class Limits(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Self:
+        texts = texts[:: len(texts) // _SAMPLE + 1]
         counts = Counter(chain.from_iterable(map(_words, texts)))
         common = frozenset(word for word, _ in counts.most_common(_COMMON_WORDS))
         low, high = np.quantile([_measures(text, common) for text in texts], [0.01, 0.99], axis=0)
         shortest, _, familiar, varied = (low / _MARGIN).tolist()
         longest, sentence_length, _, _ = (high * _MARGIN).tolist()
-        sample = [tricks.words_of(text) for text in texts[:: len(texts) // _SAMPLE + 1]]
-        pairs, stems = tricks.usual_pairs(sample, common), tricks.stem_shares(sample)
+        essays = list(map(tricks.words_of, texts))
+        pairs, stems = tricks.usual_pairs(essays, common), tricks.stem_shares(essays)
         return cls(shortest, longest, sentence_length, familiar, varied, common, pairs, stems)
 
     def flags(self, texts: Sequence[str], prompt: str = "") -> list[str]:
@@ -62,7 +63,7 @@ class Limits(msgspec.Struct, frozen=True):
         if len(lengths) >= MIN_CLASS:
             # A length that is normal in this class is no reason for a flag.
             median = float(np.median(lengths))
-            shortest, longest = min(self.shortest, median / 5), max(self.longest, median * 3)
+            shortest, longest = min(self.shortest, median / 7), max(self.longest, median * 3)
             limits = msgspec.structs.replace(self, shortest=shortest, longest=longest)
             in_class = _against_class(essays, self.stems)
         flags = []
@@ -85,7 +86,7 @@ class Limits(msgspec.Struct, frozen=True):
             # Learners often write commas for full stops. That is weak writing, which a model can score.
             "run-on": max(between_pauses / 2, between_stops / 10) > self.sentence_length,
             "unfamiliar words": familiar < self.familiar,
-            "repetitive": varied < self.varied or tricks.repeated_words(words) > 0.3 * len(words),
+            "repetitive": varied < self.varied or tricks.repeated_words(words) > 0.4 * len(words),
             "copies the prompt": tricks.copied_words(words, task) > max(20, min(0.2 * len(words), 45)),
             "scrambled": tricks.disorder(words, self.pairs) > 2,
             "rare words": tricks.rare_passage(words) > 9,
@@ -104,10 +105,10 @@ def _against_class(essays: Sequence[tricks.Words], stems: dict[str, float]) -> l
     if usual < 0.1:  # The class has no topic in common.
         return found
     passages = np.array([tricks.off_topic_passage(each, 0.2 * usual) for each in evidence])
-    long_passage = passages > max(15 * np.concatenate(evidence).std(), 6 * np.quantile(passages, 0.75))
+    long_passage = passages > max(10 * np.concatenate(evidence).std(), 4 * np.quantile(passages, 0.75))
     # An honest example strays too, but its essay starts and ends on the topic. So the edges have a lower bar.
-    edges = np.array([tricks.off_topic_edge(each) for each in evidence])
-    at_edge = edges > 2 + 2 * np.quantile(edges, 0.75)
+    edges = np.array([tricks.off_topic_edge(each, 0.1 * usual) for each in evidence])
+    at_edge = edges > 3.5 + 3 * np.quantile(edges, 0.75)
     for flags, each, strays in zip(found, evidence, long_passage | at_edge, strict=True):
         flags["off topic"] = len(each) >= 15 and each.mean() < 0.15 * usual
         flags["off-topic passage"] = strays and not flags["off topic"]

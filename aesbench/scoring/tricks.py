@@ -102,9 +102,9 @@ def off_topic_passage(evidence: np.ndarray, bar: float) -> float:
     return _best_passage(bar - evidence)
 
 
-def off_topic_edge(evidence: np.ndarray) -> float:
-    """The most by which the total ``topicality`` of an essay's first or last words falls below 0."""
-    return float(np.max(-np.cumsum([evidence, evidence[::-1]], axis=1), initial=0))
+def off_topic_edge(evidence: np.ndarray, bar: float) -> float:
+    """The same, of the passages at an essay's start or end."""
+    return float(np.max(np.cumsum([bar - evidence, bar - evidence[::-1]], axis=1), initial=0))
 
 
 def _best_passage(points: np.ndarray) -> float:

@@ -18,8 +18,7 @@ class FeatureScaler:
 
     A strict scaler uses the extremes of all the essays that it was fitted on. Otherwise each prompt has its
     own: those seen in ``fit``, or those of the cohort given to ``transform`` if ``fit`` saw fewer of its
-        essays,
-    as with a new prompt or a few shots.
+    essays, as with a new prompt or a few shots.
 
     Attributes:
         extremes: A row of minima and a row of maxima for each of ``prompt_ids``, or one such pair if strict.
