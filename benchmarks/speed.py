@@ -14,6 +14,7 @@ from tabulate import tabulate
 
 import aesbench
 from aesbench.models.devices import hardware
+from aesbench.models.fitting import one_thread
 from aesbench.runs.pool import RUNS_PER_GPU
 
 
@@ -35,9 +36,12 @@ def main():
     device = "cpu" if arguments.device == "cpu" else "cuda:0"
     print(hardware(device), end="\n\n")
     if arguments.part in ("steps", "all"):
-        show(steps.measure(corpus, device, RUNS_PER_GPU))
+        with one_thread():
+            show(steps.measure(corpus, device, RUNS_PER_GPU))
     if arguments.part in ("commands", "all"):
-        show(commands.measure(corpus, arguments.device, steps.baseline_seconds(corpus, device)))
+        with one_thread():
+            baseline = steps.baseline_seconds(corpus, device)
+        show(commands.measure(corpus, arguments.device, baseline))
     if arguments.part == "calls" or (arguments.part == "all" and device == "cpu"):
         show(calls.measure(corpus))
 

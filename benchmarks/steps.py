@@ -157,7 +157,6 @@ def time_together(name, task, device, runs):
 
 def measure(corpus, device, runs):
     """One table row for each family and essay length."""
-    torch.set_num_threads(1)
     for stretch, essays in ((1, 960), (10, 160)):
         for label, name, shape, per_trait in FAMILIES:
             task = sample_task(corpus, essays, stretch, per_trait)
@@ -175,7 +174,6 @@ def measure(corpus, device, runs):
 
 def baseline_seconds(corpus, device):
     """The padded baseline's training time for one essay: the unit for whole commands."""
-    torch.set_num_threads(1)
     _, name, shape, per_trait = FAMILIES[0]
     _, model, data = time_packed(name, sample_task(corpus, 32, 1, per_trait), device)
     return time_padded(shape, model, data, device, repeats=3)[0]
