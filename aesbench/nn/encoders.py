@@ -40,9 +40,8 @@ class _Encoder(nn.Module):
         vectors = pad(self.dropout(self.embedding.index_select(0, tokens)), (0, 0, 0, 1))
         inside = pad(owner, (0, size - 1), value=-1).unfold(0, size, 1) == owner[:, None]
         places = torch.arange(len(tokens) + size - 1, device=tokens.device).unfold(0, size, 1)
-        windows = vectors.index_select(0, places.where(inside, len(tokens)).flatten()).view(
-            1, -1, size * width
-        )
+        places = places.where(inside, len(tokens))  # Outside its sequence, a window reads the row of zeros.
+        windows = vectors.index_select(0, places.flatten()).view(1, -1, size * width)
         kernel, bias = self.kernel.view(1, size * width, -1), self.bias.view(1, 1, -1)
         return ops_for(tokens.device).affine(windows, kernel, bias)
 
